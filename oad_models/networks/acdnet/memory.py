@@ -9,22 +9,27 @@ from oad_models.networks.layers import unit_length
 
 
 class MemoryAggregation(nn.Module):
-    """Blends one level's fresh features with the warped memory, where the two look alike."""
+    """Blends one level's fresh features with the warped memory, where the two look alike.
 
-    def __init__(self, channels: int) -> None:
+    `kernel` is that of the embedding's middle layer: 1 in the paper, 3 in its authors' code.
+    """
+
+    def __init__(self, channels: int, kernel: int = 1) -> None:
         super().__init__()
         half = channels // 2
         self.embed = nn.Sequential(
             nn.Conv2d(channels, half, 1),
             nn.ReLU(),
-            nn.Conv2d(half, half, 1),
+            nn.Conv2d(half, half, kernel, padding=kernel // 2),
             nn.ReLU(),
             nn.Conv2d(half, channels * 2, 1),
         )
 
-    def forward(self, fresh: Tensor, warped_memory: Tensor, keep: Tensor) -> Tensor:
-        """`keep` is 1, or 0 to forget the memory."""
+    def weight(self, fresh: Tensor, warped_memory: Tensor, keep: Tensor) -> Tensor:
+        """The memory's share of each cell, B x 1 x H x W. `keep` is 1, or 0 to forget it."""
         products = unit_length(self.embed(fresh), 1) * unit_length(self.embed(warped_memory), 1)
-        # The memory's share of a softmax over (1, cosine).
-        weight = torch.sigmoid(products.sum(1, keepdim=True) - 1.0) * keep
-        return fresh + weight * (warped_memory - fresh)
+        # A softmax over (1, cosine).
+        return torch.sigmoid(products.sum(1, keepdim=True) - 1.0) * keep
+
+    def forward(self, fresh: Tensor, warped_memory: Tensor, keep: Tensor) -> Tensor:
+        return fresh + self.weight(fresh, warped_memory, keep) * (warped_memory - fresh)
