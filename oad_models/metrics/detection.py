@@ -7,6 +7,7 @@ from typing import Callable, Iterable
 
 import numpy as np
 
+from oad_models.metrics.ranking import UNMATCHED, best_first, match, precision_at_hits
 from oad_models.streaming.boxes import iou
 
 _MOST_DETECTIONS = 100
@@ -43,28 +44,22 @@ def average_precision(
     outcomes, people = [], 0
     for photo in photos:
         people += int(subset(photo.truth, photo.height).sum())
-        outcomes += _outcomes(photo, subset, threshold)
+        outcomes.append(_outcomes(photo, subset, threshold))
     if not people:
         return AveragePrecision(0, None)
-    right = np.cumsum([hit for _, hit in sorted(outcomes, key=lambda outcome: -outcome[0])])
-    precision = np.append(right / np.arange(1, len(right) + 1), 0)
-    best_from_here = np.maximum.accumulate(precision[::-1])[::-1]
-    reached = np.searchsorted(right / people, _RECALL_LEVELS)
-    return AveragePrecision(people, float(best_from_here[reached].mean()))
+    precision = precision_at_hits(*map(np.concatenate, zip(*outcomes)))
+    reached = np.searchsorted(np.arange(1, len(precision) + 1) / people, _RECALL_LEVELS)
+    return AveragePrecision(people, float(np.append(precision, 0)[reached].mean()))
 
 
-def _outcomes(photo: Photo, subset: Subset, threshold: float) -> list[tuple[float, bool]]:
+def _outcomes(photo: Photo, subset: Subset, threshold: float) -> tuple[np.ndarray, np.ndarray]:
     """The score of each detection that counts, and whether it is right."""
-    found = photo.found[np.argsort(-photo.found[:, 4], kind="stable")[:_MOST_DETECTIONS]]
-    counted, free = subset(photo.truth, photo.height), np.ones(len(photo.truth), bool)
-    outcomes = []
-    for row, overlaps, fits in zip(found, iou(found, photo.truth), subset(found, photo.height)):
-        candidates = free & (overlaps >= threshold)
-        if candidates.any():
-            person = np.argmax(candidates * (overlaps + counted))  # Counted people come first.
-            free[person] = False
-            if counted[person]:
-                outcomes.append((row[4], True))
-        elif fits:
-            outcomes.append((row[4], False))
-    return outcomes
+    found = photo.found[best_first(photo.found[:, 4])[:_MOST_DETECTIONS]]
+    counted, overlaps = subset(photo.truth, photo.height), iou(found, photo.truth)
+    rows, people = np.nonzero(overlaps >= threshold)
+    fit = overlaps[rows, people] + counted[people]  # Counted people come first.
+    matches = match(found[:, 4], rows, people, fit)
+    hits = matches != UNMATCHED
+    counts = subset(found, photo.height).copy()
+    counts[hits] = counted[matches[hits]]
+    return found[counts, 4], hits[counts]

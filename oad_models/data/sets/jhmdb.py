@@ -2,19 +2,16 @@
 
 from __future__ import annotations
 
-import csv
 import zlib
-from collections import defaultdict
 from pathlib import Path
 from typing import Iterator
 
-import numpy as np
-
 from oad_models.data.clips import Clip
+from oad_models.data.faults import Faults
 from oad_models.data.sets.labelling import LABELS, Labels, make_clip, throughout
+from oad_models.data.tube_sets.jhmdb import read_boxes, read_split, source_video, video_path
 
 _FPS = 30.0
-_TEST = "2"
 _VAL_ONE_IN = 6
 _ACTIONS = {
     "clap": "clap",
@@ -44,14 +41,17 @@ _UNKNOWN = {
 
 
 def read(root: Path) -> Iterator[Clip]:
-    folder = root / "jhmdb"
-    boxes = _boxes(folder / "boxes.csv")
+    folder, faults = root / "jhmdb", Faults()
+    if not folder.is_dir():
+        return
+    listed = read_split(folder, 1, faults)
+    boxes = read_boxes(folder, listed, faults)
+    faults.raise_if_any(f"JHMDB in {folder}")
     waist_up_waves = (LABELS / "jhmdb_waist_up_waves.txt").read_text().split()
-    halves = _first_split(folder / "splits")
-    tested = {_source_video(*clip) for clip, half in halves.items() if half == _TEST}
-    for (kind, name), half in halves.items():
-        source = _source_video(kind, name)
-        if half == _TEST:
+    tested = {source_video(*clip) for clip, listing in listed.items() if listing.tested}
+    for (kind, name), listing in listed.items():
+        source = source_video(kind, name)
+        if listing.tested:
             split = "test"
         elif source in tested:
             continue  # The official split keeps films apart within a class only.
@@ -61,32 +61,11 @@ def read(root: Path) -> Iterator[Clip]:
         spans = throughout(_ACTIONS[kind]) if kind in _ACTIONS else []
         yield make_clip(
             "jhmdb",
-            folder / "ReCompress_Videos" / kind / f"{name}.avi",
+            video_path(folder, kind, name),
             Labels(spans, throughout(*_UNKNOWN.get(kind, ()))),
             _FPS,
             person=source,
             split=split,
             waist_up=name in waist_up_waves if kind == "wave" else shows in ("h", "u"),
-            boxes=np.array(boxes[kind, name], np.float32),
+            boxes=boxes[kind, name],
         )
-
-
-def _source_video(kind: str, name: str) -> str:
-    return name.rsplit(f"_{kind}_", 1)[0].lower()
-
-
-def _first_split(folder: Path) -> dict[tuple[str, str], str]:
-    halves = {}
-    for path in folder.glob("*_test_split1.txt"):
-        words = path.read_text().split()
-        for file, half in zip(words[::2], words[1::2]):
-            halves[path.name.split("_test_")[0], Path(file).stem] = half
-    return halves
-
-
-def _boxes(path: Path) -> dict[tuple[str, str], list[list[str]]]:
-    boxes = defaultdict(list)
-    with path.open(newline="") as file:
-        for kind, name, _, *corners in csv.reader(file):
-            boxes[kind, name].append(corners)
-    return dict(boxes)
