@@ -10,44 +10,42 @@ import torch
 from torch import Tensor, nn
 
 from oad_models.networks.colar.causal import CausalConv
-from oad_models.networks.layers import unit_length
-
-# A cosine is at least -1, so a step this far down gets no weight. It fits FP16.
-_HIDDEN = 1000.0
+from oad_models.networks.colar.history import History
 
 
 class DynamicBranch(nn.Module):
-    ages: Tensor
-
-    def __init__(self, channels: int, classes: int, window: int) -> None:
+    def __init__(self, channels: int, classes: int, window: int, project: bool = True) -> None:
+        """Without `project`, the caller has a first block of its own."""
         super().__init__()
-        self.window = window
-        self.project = nn.Sequential(nn.Linear(channels, channels), nn.ReLU())
+        layers = [nn.Linear(channels, channels), nn.ReLU()] if project else []
+        self.project = nn.Sequential(*layers)
         self.key_and_value = CausalConv(channels, 2 * channels)
+        self.history = History(window)
         self.classify = nn.Linear(channels, classes)
-        self.rows = [self.key_and_value.rows, window - 1, window - 1]
-        self.register_buffer("ages", torch.arange(window - 1.0, -1.0, -1.0), persistent=False)
+        self.rows = [self.key_and_value.rows, *self.history.rows]
 
     def forward(self, features: Tensor) -> Tensor:
         """Logits for every step of B x T x C, each from the window that ends there."""
-        keys, values = self.key_and_value(self.project(features)).chunk(2, dim=-1)
-        keys = unit_length(keys, -1)
-        steps = torch.arange(features.shape[1], device=features.device)
-        age = steps[:, None] - steps
-        unseen = (age < 0) | (age >= self.window)
-        return self._consult(keys, keys, values, values, unseen)
+        return self.classify(self.history(self.key_and_value(self.project(features))))
 
-    def step(self, feature: Tensor, past: list[Tensor], age: Tensor) -> tuple[Tensor, list[Tensor]]:
-        """One step. `age`, B x 1, counts the track's earlier steps."""
-        both, projected = self.key_and_value.step(self.project(feature), past[0])
-        key, value = both[:, None].chunk(2, dim=-1)
-        key = unit_length(key, -1)
-        keys, values = torch.cat([past[1], key], dim=1), torch.cat([past[2], value], dim=1)
-        logits = self._consult(key, keys, value, values, (self.ages > age)[:, None])
-        return logits[:, 0], [projected, keys[:, 1:], values[:, 1:]]
+    def newest(self, features: Tensor, absent: Tensor) -> Tensor:
+        """Logits for the last step. `absent`, B x T, marks the padding before a video's start."""
+        both = self.key_and_value(self.project(features) * ~absent[..., None])
+        return self.classify(self.history.newest(both, absent))
 
-    def _consult(
-        self, queries: Tensor, keys: Tensor, own: Tensor, values: Tensor, unseen: Tensor
-    ) -> Tensor:
-        affinity = queries @ keys.transpose(1, 2) - unseen.float() * _HIDDEN
-        return self.classify(torch.relu(own + affinity.softmax(-1) @ values))
+    def step(
+        self, feature: Tensor, past: list[Tensor], age: Tensor, kept: Tensor | None = None
+    ) -> tuple[Tensor, list[Tensor]]:
+        """One step. `age`, B x 1, counts the track's earlier steps.
+
+        Later steps will see `kept` in place of `feature`, if that is given.
+        """
+        if kept is None:
+            both, projected = self.key_and_value.step(self.project(feature), past[0])
+        else:
+            # As one batch, since reading the weights takes longer than using them.
+            pair = self.project(torch.cat([feature, kept]))
+            pair, pasts = self.key_and_value.step(pair, torch.cat([past[0], past[0]]))
+            (both, kept), projected = pair.chunk(2), pasts.chunk(2)[1]
+        found, rows = self.history.step(both, past[1:], age, kept)
+        return self.classify(found), [projected, *rows]
