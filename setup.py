@@ -37,6 +37,7 @@ setup(
     extras_require={
         "train": [
             "huggingface_hub",
+            "matplotlib>=3.6",
             "onnx",
             "safetensors",
             "scikit-learn",

@@ -14,14 +14,16 @@ import oad_models
 from oad_models.data.catalogue import load_clips
 from oad_models.data.postures import posture_photos
 from oad_models.data.rooms import room_photos
-from oad_models.data.sources import credit_for
+from oad_models.errors import OadError
 from oad_models.evaluation.workers import Workers
 from oad_models.manifest import ActionSpec
 from oad_models.networks.detector import ActionDetector
 from oad_models.networks.export import export
 from oad_models.teaching import bank
+from oad_models.training import loop, processes
 from oad_models.training.bank import make_bank
 from oad_models.training.colar_stage import train_colar
+from oad_models.training.people_run import describe
 from oad_models.training.recipe import Recipe
 from oad_models.training.recording import Job, record
 from oad_models.training.thresholds import choose_thresholds
@@ -31,6 +33,7 @@ _LOG = logging.getLogger(__name__)
 # About this many retakes or puppets go in a shard, which is what a kill can lose.
 _SHARD = 100
 _BACKDROPS = 25
+HOW_TO_LOOK = "oad detect CLIP --video FILE shows what the model sees"
 
 
 class ActionRun:
@@ -44,19 +47,23 @@ class ActionRun:
     def run(self, model: ActionDetector, out: Path) -> None:
         self.record(model)
         self.colar(model)
-        self.export(model, self.thresholds(model), out, self.bank(model))
+        if processes.is_first():
+            self.export(model, self.thresholds(model), out, self.bank(model))
 
     def record(self, model: ActionDetector) -> None:
         """Colar is untrained in the bundle that records, and is not run."""
-        if not self._observer.exists():
-            self.export(model, self.recipe.actions, self._observer)
-        (self.work / "tracks").mkdir(exist_ok=True)
-        missing = [
-            job for _, jobs in self.groups.values() for job in jobs if not job.shard.exists()
-        ]
-        _LOG.info("recording %d shards of tracks", len(missing))
-        with self._workers(self._observer) as workers:
-            workers.map(record, missing, "recording")
+        with processes.first_process_first():
+            if not self._observer.exists():
+                self.export(model, self.recipe.actions, self._observer)
+            (self.work / "tracks").mkdir(exist_ok=True)
+            jobs = [job for _, jobs in self.groups.values() for job in jobs]
+            missing = [job for job in jobs if not job.shard.exists()]
+            if missing:
+                _LOG.info("recording %d shards of tracks", len(missing))
+                with self._workers(self._observer) as workers:
+                    workers.map(record, missing, "recording")
+        if not any(len(loop.load(job.shard)["lengths"]) for job in jobs):
+            raise OadError(f"found nobody in the clips; {HOW_TO_LOOK}")
 
     def colar(self, model: ActionDetector) -> None:
         store = self.store
@@ -85,11 +92,7 @@ class ActionRun:
         export(model, {**self.description(), "actions": actions}, folder, extras)
 
     def description(self) -> dict[str, Any]:
-        return {
-            "name": self.recipe.preset,
-            "person_threshold": self.recipe.person_threshold,
-            "data": [credit_for(name) for name in (*self.recipe.photos, *self.recipe.videos)],
-        }
+        return describe(self.recipe)
 
     @cached_property
     def store(self) -> TrackStore:
@@ -102,9 +105,8 @@ class ActionRun:
         recipe, groups = self.recipe, {}
 
         def job(name: str, number: int, takes: int, **material: Sequence) -> Job:
-            return Job(
-                self.work / "tracks" / f"{name}-{number}.pt", self._observer, takes, **material
-            )
+            shard = self.work / "tracks" / f"{name}-{number}.pt"
+            return Job(shard, self._observer, takes, alone=True, **material)
 
         for name, use in recipe.videos.items():
             clips = [clip for clip in self.clips if (clip.source, clip.split) == (name, "train")]
@@ -115,7 +117,7 @@ class ActionRun:
         count = -(-len(photos) // _SHARD)
         jobs = [job("postures", n, 1, photos=photos[n::count]) for n in range(count)]
         groups["postures"] = recipe.postures.track_share, jobs
-        rooms = room_photos(self.data, "train")
+        rooms = room_photos(self.data, "train") if recipe.puppets.count else []
         stride = len(rooms) // _BACKDROPS + 1
         jobs = [
             job(

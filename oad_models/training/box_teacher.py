@@ -38,18 +38,23 @@ def label_boxes(atlas: Atlas, lying_sets: Sequence[str], batch: int) -> Tensor:
     for shape in shapes.unique():
         stretch = float((shape * 0.1).exp())
         size = [round(side / 32) * 32 for side in (_SIDE / stretch, _SIDE * stretch)]
-        for indices, images in _batches(atlas, shapes == shape, size, batch):
+        for indices, images in _resized(atlas, shapes == shape, size, batch):
             boxes[indices] = _detect(network, images, 0)
         unsure = (shapes == shape) & lying & (boxes[:, 0, 4] < _SURE)
-        for indices, images in _batches(atlas, unsure, size, batch):
+        for indices, images in _resized(atlas, unsure, size, batch):
             boxes[indices] = _agree_on_main_person(network, images, boxes[indices])
     return boxes * (boxes[..., 4:] >= DOUBTFUL)
 
 
-def _batches(
+def index_batches(chosen: Tensor, batch: int) -> tuple[Tensor, ...]:
+    """The indices where `chosen` holds. An empty batch would upset a network."""
+    return torch.nonzero(chosen)[:, 0].split(batch) if chosen.any() else ()
+
+
+def _resized(
     atlas: Atlas, chosen: Tensor, size: list[int], batch: int
 ) -> Iterator[tuple[Tensor, Tensor]]:
-    for indices in torch.nonzero(chosen)[:, 0].split(batch) if chosen.any() else ():
+    for indices in index_batches(chosen, batch):
         yield indices, functional.interpolate(atlas.rgb(indices), size, mode="bicubic")
 
 

@@ -15,8 +15,8 @@ from oad_models.errors import OadError
 from oad_models.manifest import ActionSpec
 from oad_models.networks.detector import ActionDetector
 from oad_models.teaching import bank
-from oad_models.training import loop, recipe
-from oad_models.training.action_run import ActionRun
+from oad_models.training import recipe
+from oad_models.training.action_run import HOW_TO_LOOK, ActionRun
 from oad_models.training.recording import Job
 
 # Each clip is retaken until all have played for about this many seconds.
@@ -60,16 +60,10 @@ class OwnRun(ActionRun):
 
     def record(self, model: ActionDetector) -> None:
         super().record(model)
-        shards = (loop.load(job.shard) for _, jobs in self.groups.values() for job in jobs)
-        shown = torch.zeros(len(self.recipe.actions), dtype=torch.bool)
-        for shard in (shard for shard in shards if len(shard["lengths"])):
-            shown |= (shard["targets"] == 1).any(dim=0)
+        shown = (self.store.targets == 1).any(dim=0)
         missing = [action.name for action, seen in zip(self.recipe.actions, shown) if not seen]
         if missing:
-            raise OadError(
-                f"found nobody during the spans of {', '.join(missing)}; "
-                "oad detect CLIP --video FILE shows what the model sees"
-            )
+            raise OadError(f"found nobody during the spans of {', '.join(missing)}; {HOW_TO_LOOK}")
 
     def bank(self, model: ActionDetector) -> dict[str, bytes]:
         """The base's, since it depends only on the networks that are kept."""
@@ -84,6 +78,7 @@ class OwnRun(ActionRun):
         takes = round(_PLAY / sum(clip.duration for clip in clips))
         takes = min(max(takes, _TAKES[0]), _TAKES[-1])
         count = len(clips) * takes // _TAKES_PER_SHARD + 1
+        # The jobs are not `alone`: a weak track in a user's clip may be a second person.
         shards = (self.work / "tracks" / f"own-{number}.pt" for number in range(count))
         jobs = [Job(path, self._observer, takes, clips[n::count]) for n, path in enumerate(shards)]
         return {"own": (1.0, jobs)}

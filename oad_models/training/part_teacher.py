@@ -15,11 +15,12 @@ from torch.nn import functional
 from transformers import Dinov2Model
 
 from oad_models.data.stills import MASK_SIDE
+from oad_models.errors import OadError
 from oad_models.networks.acdnet.model import PARTS
 from oad_models.networks.layers import cell_centres
-from oad_models.training import loop
+from oad_models.training import loop, processes
 from oad_models.training.atlas import CERTAIN, Atlas
-from oad_models.training.box_teacher import imagenet_normalise
+from oad_models.training.box_teacher import imagenet_normalise, index_batches
 from oad_models.training.draws import Draws, affine, grid, invert, sample, transform
 from oad_models.training.photometric import distort
 
@@ -63,11 +64,16 @@ def _extent(points: Tensor, used: Tensor) -> Tensor:
 
 
 def train(atlas: Atlas, schedule: loop.Schedule, checkpoint: Path) -> PartTeacher:
-    teacher = PartTeacher().to(atlas.device)
     draws = Draws(schedule.batch, atlas.device)
     jointed = atlas.joints[:, 6:, 2].sum(dim=1) >= 5
     masked = atlas.masks.amax(dim=(1, 2)) > 0
-    weights = 3 * jointed / jointed.sum() + masked / masked.sum()
+    if not (jointed | masked).any():
+        raise OadError("no still has joints or a mask to learn body parts from; add lsp and ccp")
+    weights = 3 * jointed / jointed.sum().clamp(min=1) + masked / masked.sum().clamp(min=1)
+    # The head must start the same whether or not this run labelled the boxes.
+    torch.manual_seed(schedule.seed)
+    with processes.first_process_first():  # It downloads the backbone.
+        teacher = PartTeacher().to(atlas.device)
     centres = cell_centres(*_MAPS, atlas.device).flatten(0, 1)
 
     def losses(progress: float) -> dict[str, Tensor]:
@@ -106,8 +112,7 @@ def label_parts(atlas: Atlas, teacher: PartTeacher, batch: int) -> Tensor:
         len(atlas.images), len(PARTS), *_MAPS, dtype=torch.uint8, device=atlas.device
     )
     for people in atlas.boxes.unbind(dim=1):
-        chosen = torch.nonzero(people[:, 4] >= CERTAIN)[:, 0]
-        for indices in chosen.split(batch) if len(chosen) else ():
+        for indices in index_batches(people[:, 4] >= CERTAIN, batch):
             boxes = people[indices]
             level = torch.zeros_like(boxes[:, 0])
             window = atlas.window(indices, boxes, level + _MARGIN, level)

@@ -9,16 +9,17 @@ import logging
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
+from typing import Callable
 
 import torch
 
 from oad_models.data import stills
 from oad_models.networks.detector import ActionDetector
 from oad_models.networks.presets import PRESETS
-from oad_models.training import acdnet_stages, box_teacher, loop, part_teacher
+from oad_models.training import acdnet_stages, box_teacher, loop, part_teacher, processes
 from oad_models.training.atlas import Atlas, build_atlas
 from oad_models.training.person_flow import train_person_flow
-from oad_models.training.recipe import Recipe
+from oad_models.training.recipe import PerceptionRecipe
 from oad_models.training.replay import REUSE
 from oad_models.training.scenes import SceneMaker
 
@@ -26,10 +27,11 @@ _LOG = logging.getLogger(__name__)
 
 
 class PerceptionRun:
-    def __init__(self, recipe: Recipe, data: Path, work: Path, device: torch.device) -> None:
+    def __init__(
+        self, recipe: PerceptionRecipe, data: Path, work: Path, device: torch.device
+    ) -> None:
         self.recipe, self.data, self.work, self.device = recipe, data, work, device
         self.sizes = PRESETS[recipe.preset]
-        self._labelling_batch = 256 if device.type == "cuda" else 8
 
     def run(self, model: ActionDetector) -> None:
         """Train everything in `model` that Colar's observations depend on."""
@@ -56,33 +58,27 @@ class PerceptionRun:
     @cached_property
     def atlas(self) -> Atlas:
         path = self.work / "atlas.pt"
-        if not path.exists():
-            build_atlas(self.packs(), path)
+        with processes.first_process_first():
+            if not path.exists():
+                build_atlas(self.packs(), path)
         return Atlas(path, self.device)
 
     def boxes(self) -> torch.Tensor:
-        path = self.work / "boxes.pt"
-        if not path.exists():
-            _LOG.info("labelling boxes")
-            found = box_teacher.label_boxes(
-                self.atlas, self.recipe.lying_sets, self._labelling_batch
-            )
-            loop.save({"boxes": found}, path)
-        return loop.load(path)["boxes"].to(self.device)
+        atlas, lying = self.atlas, self.recipe.lying_sets
+        return self._labels("boxes", lambda batch: box_teacher.label_boxes(atlas, lying, batch))
 
     def part_teacher(self) -> part_teacher.PartTeacher:
         return part_teacher.train(self.atlas, *self._stage("part_teacher"))
 
     @cached_property
     def labelled(self) -> Atlas:
-        self.atlas.boxes, path = self.boxes(), self.work / "parts.pt"
-        if not path.exists():
+        atlas = self.atlas
+        atlas.boxes = self.boxes()
+        # All processes train the teacher, and then the first one labels with it.
+        if not (self.work / "parts.pt").exists():
             teacher = self.part_teacher()
-            _LOG.info("labelling parts")
-            found = part_teacher.label_parts(self.atlas, teacher, self._labelling_batch)
-            loop.save({"parts": found}, path)
-        self.atlas.parts = loop.load(path)["parts"].to(self.device)
-        return self.atlas
+        atlas.parts = self._labels("parts", lambda n: part_teacher.label_parts(atlas, teacher, n))
+        return atlas
 
     def detector(self, model: ActionDetector) -> None:
         acdnet_stages.prepare(model.acdnet, self.device)
@@ -100,6 +96,15 @@ class PerceptionRun:
     def person_flow(self, model: ActionDetector) -> None:
         stage = self._stage("person_flow")
         train_person_flow(model.person.flow, self.labelled, self.sizes.crop_size, *stage)
+
+    def _labels(self, name: str, label: Callable[[int], torch.Tensor]) -> torch.Tensor:
+        """What `label(batch)` finds, which is kept."""
+        path = self.work / f"{name}.pt"
+        with processes.first_process_first():
+            if not path.exists():
+                _LOG.info("labelling %s", name)
+                loop.save({name: label(256 if self.device.type == "cuda" else 8)}, path)
+        return loop.load(path)[name].to(self.device)
 
     def _stage(self, name: str) -> tuple[loop.Schedule, Path]:
         return self.recipe.schedules[name], self.work / f"{name}.pt"

@@ -1,77 +1,94 @@
-"""A recipe: everything that decides what a training run makes."""
+"""The recipes of the robot's model, and of its first half, which only finds people."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import ClassVar, Mapping
 
-import yaml
-from pydantic import ConfigDict, TypeAdapter, ValidationError
+from pydantic import ConfigDict, Field, NonNegativeInt, PositiveInt
+from typing_extensions import Annotated
 
 from oad_models.data.catalogue import READERS
 from oad_models.data.clips import ACTIONS
 from oad_models.data.stills import PHOTO_SETS
-from oad_models.errors import OadError, first_fault
 from oad_models.manifest import ActionSpec
 from oad_models.networks.presets import PRESETS
-from oad_models.training.loop import Schedule
+from oad_models.training import recipe_files
+from oad_models.training.recipe_files import check_names
+from oad_models.training.schedule import NonNegative, Schedule
 
-DEFAULT = Path(__file__).parent / "recipes" / "edge.yaml"
-_STAGES = ("part_teacher", "detector", "scene_flow", "warp", "person_flow", "colar")
+DEFAULT = recipe_files.FOLDER / "edge.yaml"
+_WITH_JOINTS_OR_MASKS = {"lsp", "ccp", "jhmdb"}
 
 
 @dataclass(frozen=True)
-class VideoUse:
-    """`share` and `runs` are for ACDnet; `track_share` and `takes` per clip are for Colar."""
+class FrameUse:
+    """How often ACDnet draws from a set of video, and how many runs of frames it takes."""
 
-    share: float
-    runs: int
-    track_share: float = 0
-    takes: int = 0
+    share: NonNegative
+    runs: PositiveInt
+
+
+@dataclass(frozen=True)
+class VideoUse(FrameUse):
+    """Also how often Colar draws the set's tracks, and how many retakes each clip gets."""
+
+    track_share: NonNegative = 0
+    takes: NonNegativeInt = 0
 
 
 @dataclass(frozen=True)
 class TrackUse:
-    track_share: float
-    count: int
+    track_share: NonNegative
+    count: NonNegativeInt
 
 
-@dataclass(frozen=True)
-class Recipe:
+@dataclass(frozen=True, kw_only=True)
+class PerceptionRecipe:
     __pydantic_config__ = ConfigDict(extra="forbid")
+    stages: ClassVar[tuple[str, ...]] = (
+        "part_teacher", "detector", "scene_flow", "warp", "person_flow",
+    )  # fmt: skip
 
     preset: str
-    photos: dict[str, float]
-    videos: dict[str, VideoUse]
+    photos: Annotated[dict[str, NonNegative], Field(min_length=1)]
+    videos: Annotated[Mapping[str, FrameUse], Field(min_length=1)]
     lying_sets: list[str]
-    postures: TrackUse
-    puppets: TrackUse
-    actions: list[ActionSpec]
-    person_threshold: float
+    person_threshold: Annotated[float, Field(gt=0, le=1)]
     schedules: dict[str, Schedule]
-    most_stills: int | None = None
+    most_stills: PositiveInt | None = None
 
     def __post_init__(self) -> None:
-        for kind, names, known in (
-            ("preset", [self.preset], PRESETS),
-            ("photo set", self.photos, PHOTO_SETS),
-            ("video set", self.videos, READERS),
-            # Without the public videos, the classes are a user's own.
-            ("action", [action.name for action in self.actions if self.videos], ACTIONS),
-            ("schedule", self.schedules, _STAGES),
-        ):
-            for name in names:
-                if name not in known:
-                    raise ValueError(f"unknown {kind} {name!r}; choose from {', '.join(known)}")
-        for stage in _STAGES:
+        check_names("preset", [self.preset], PRESETS)
+        check_names("photos", self.photos, PHOTO_SETS)
+        check_names("videos", self.videos, READERS)
+        check_names("lying_sets", self.lying_sets, [*PHOTO_SETS, *READERS])
+        check_names("schedules", self.schedules, self.stages)
+        for stage in self.stages:
             if stage not in self.schedules:
-                raise ValueError(f"the schedule {stage!r} is missing")
+                raise ValueError(f"schedules: {stage!r} is missing")
+        if not _WITH_JOINTS_OR_MASKS & {*self.photos, *self.videos}:
+            raise ValueError("photos: body parts are learnt from lsp or ccp, and neither is here")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Recipe(PerceptionRecipe):
+    stages = (*PerceptionRecipe.stages, "colar")
+
+    videos: Annotated[Mapping[str, VideoUse], Field(min_length=1)]
+    postures: TrackUse
+    puppets: TrackUse
+    actions: Annotated[list[ActionSpec], Field(min_length=1)]
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        names = [action.name for action in self.actions]
+        # Without the public videos, the classes are a user's own.
+        check_names("actions", names if self.videos else [], ACTIONS)
+        if len(set(names)) < len(names):
+            raise ValueError("actions: two have the same name")
 
 
 def read(path: Path) -> Recipe:
-    try:
-        return TypeAdapter(Recipe).validate_python(yaml.safe_load(path.read_bytes()))
-    except (OSError, yaml.YAMLError) as error:
-        raise OadError(f"cannot read the recipe {path}: {' '.join(str(error).split())}") from None
-    except ValidationError as error:
-        raise OadError(f"the recipe {path} is wrong: {first_fault(error)}") from None
+    return recipe_files.check(Recipe, recipe_files.read_fields(path), path)

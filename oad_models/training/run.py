@@ -1,68 +1,37 @@
-"""A whole training run."""
+"""Training the robot's model on the public sets."""
 
 from __future__ import annotations
 
-from pathlib import Path
-
-import torch
-
 from oad_models import bundle
-from oad_models.data.fetching import fetch_sources
-from oad_models.data.sources import SOURCES
 from oad_models.errors import OadError
 from oad_models.networks.detector import ActionDetector
 from oad_models.networks.presets import PRESETS
+from oad_models.training import public_sets
 from oad_models.training.action_run import ActionRun
-from oad_models.training.perception_run import PerceptionRun
+from oad_models.training.context import Run
+from oad_models.training.people_run import train_perception
 from oad_models.training.recipe import Recipe
 
-# Fetched sets that add to another.
-_COMPANIONS = {"kth_more": "kth", "jhmdb_masks": "jhmdb"}
 # The photo sets that Colar learns from too.
-_FILMED = ("ccp", "fall_photos", "har", "houses")
+_POSTURE_SETS = ("ccp", "fall_photos", "har", "houses")
 
 
-def train(
-    recipe: Recipe,
-    data: Path,
-    work: Path,
-    out: Path,
-    device: torch.device,
-    jobs: int,
-    perception: Path | None = None,
-) -> None:
-    """`perception` is a bundle whose ACDnet and N_flow are kept, so that only Colar trains."""
-    bundle.check_free(out)
-    _gather({*recipe.videos, *(_FILMED if perception else recipe.photos)}, data)
-    claim(work, f"{recipe}\n{perception}\n")
-    actions = ActionRun(recipe, data, work, device, jobs)
-    torch.manual_seed(0)
-    model = ActionDetector(PRESETS[recipe.preset], len(recipe.actions), pretrained=not perception)
-    if perception:
-        source = ActionDetector.from_bundle(bundle.read(perception).untaught())
-        model.acdnet, model.person.flow = source.acdnet, source.person.flow
-    else:
-        model.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-        if device.type == "cuda":
-            torch.backends.cudnn.benchmark = True
-        PerceptionRun(recipe, data, work, device).run(model)
-    actions.run(model, out)
+def train(recipe: Recipe, run: Run) -> None:
+    """With `run.perception`, that bundle's ACDnet and N_flow are kept, and only Colar trains."""
+    model = _built_on(bundle.read(run.perception), recipe) if run.perception else None
+    wanted = {name for name, use in recipe.videos.items() if use.takes or not run.perception}
+    wanted.update(() if run.perception else recipe.photos)
+    wanted.update(_POSTURE_SETS if recipe.postures.count else ())
+    wanted.update(["houses"] if recipe.puppets.count else ())
+    public_sets.gather(wanted, run.data)
+    actions = ActionRun(recipe, run.data, run.work, run.device, run.jobs)
+    if not any(share and jobs for share, jobs in actions.groups.values()):
+        raise OadError("the recipe gives Colar nothing: set a track_share, with takes or a count")
+    actions.run(model or train_perception(recipe, run, len(recipe.actions)), run.out)
 
 
-def _gather(wanted: set[str], data: Path) -> None:
-    fetched = [source for source in SOURCES if _COMPANIONS.get(source.name, source.name) in wanted]
-    for name in sorted(wanted - {source.name for source in fetched}):
-        if not (data / name).is_dir():
-            raise OadError(f"{data / name} is missing; docs/data.md says where to get it")
-    fetch_sources(data, fetched)
-
-
-def claim(work: Path, settings: str) -> None:
-    """Refuse to resume from what other settings made."""
-    work.mkdir(parents=True, exist_ok=True)
-    record = work / "settings.txt"
-    if record.exists() and record.read_text() != settings:
-        raise OadError(f"{work} belongs to a run with other settings; delete it or choose another")
-    draft = record.with_suffix(".partial")
-    draft.write_text(settings)
-    draft.replace(record)
+def _built_on(base: bundle.Bundle, recipe: Recipe) -> ActionDetector:
+    model = ActionDetector(PRESETS[recipe.preset], len(recipe.actions))
+    source = ActionDetector.from_bundle(base.untaught())
+    model.acdnet, model.person.flow = source.acdnet, source.person.flow
+    return model

@@ -1,8 +1,9 @@
-"""Train a model, and write it as a bundle.
+"""Train a model, and write it to a new folder.
 
 If DATA is a folder of your videos or bags with label files, the model has the labels' classes
-and keeps the built-in person detector. If it holds the public sets, the whole model is trained.
+and keeps the built-in person detector. If it holds public sets, a recipe says what is trained.
 Run the same command again after a kill, and it goes on from where it was.
+For several processes: torchrun --nproc-per-node N -m oad_ros train ...
 """
 
 from __future__ import annotations
@@ -13,13 +14,12 @@ import os
 import shlex
 from pathlib import Path
 
-import torch
-
 from oad_models import OadError, bundle
 from oad_models.data.catalogue import READERS
-from oad_models.training import recipe
-from oad_models.training import run as training
+from oad_models.training import processes, recipe, recipe_files, systems
+from oad_models.training.context import Run
 from oad_models.training.own_run import OwnRun
+from oad_models.training.work_folder import claimed
 from oad_ros import training_clips
 from oad_ros.commands.options import positive_float, positive_int
 from oad_ros.lessons import Reading
@@ -29,11 +29,11 @@ _OWN_STEPS = 1000
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "data", type=Path, metavar="DATA", help="labelled recordings, or one folder per public set"
+        "data", type=Path, metavar="DATA", help="labelled recordings, or the public sets"
     )
-    parser.add_argument("--out", type=Path, required=True, metavar="BUNDLE", help="a new folder")
+    parser.add_argument("--out", type=Path, required=True, metavar="MODEL", help="a new folder")
     parser.add_argument(
-        "--work", type=Path, metavar="DIR", help="caches and checkpoints (default: BUNDLE.work)"
+        "--work", type=Path, metavar="DIR", help="checkpoints and curves (default: MODEL.work)"
     )
     parser.add_argument(
         "--perception",
@@ -46,7 +46,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--jobs", type=positive_int, default=os.cpu_count(), metavar="N", help="recording processes"
     )
     public = parser.add_argument_group("the public sets")
-    public.add_argument("--recipe", type=Path, metavar="FILE", help="(default: edge)")
+    names = ", ".join(recipe_files.built_in())
+    public.add_argument("--recipe", help=f"a YAML file, or one of {names} (default: edge)")
+    public.add_argument("--benchmark", metavar="NAME", help="in place of the recipe's")
     add = parser.add_argument_group("your recordings").add_argument
     add("--steps", type=positive_int, metavar="N", help=f"of training (default: {_OWN_STEPS})")
     add("--momentary", nargs="+", default=[], metavar="NAME", help="classes that happen once")
@@ -55,39 +57,40 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%H:%M:%S")
-    for name in ("oad_models.training", "oad_models.data", training_clips.__name__):
-        logging.getLogger(name).setLevel(logging.INFO)
-    if args.device == "cuda" and not torch.cuda.is_available():
-        raise OadError("PyTorch finds no CUDA device; use --device cpu")
-    device = torch.device(args.device or ("cuda" if torch.cuda.is_available() else "cpu"))
-    bundle.check_free(args.out)
-    work = args.work or args.out.with_name(f"{args.out.name}.work")
-    if args.out.resolve() in (work.resolve(), *work.resolve().parents):
-        raise OadError("--work must lie outside --out")
-    if args.recipe or any((args.data / name).is_dir() for name in READERS):
-        _train_public(args, work, device)
-    else:
-        _train_own(args, work, device)
-    out = shlex.quote(str(args.out))
-    print(f"Wrote {args.out}. Score it on other recordings with: oad eval DATA --model {out}")
+    device = processes.choose_device(args.device)
+    work = args.work or Path(f"{args.out}.work")
+    context = Run(args.data, work, args.out, device, args.jobs, args.perception)
+    with processes.joined(device):
+        first = processes.is_first()
+        logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%H:%M:%S")
+        for name in ("oad_models.training", "oad_models.data", training_clips.__name__):
+            logging.getLogger(name).setLevel(logging.INFO if first else logging.WARNING)
+        if args.recipe or any((args.data / name).is_dir() for name in READERS):
+            _train_by_recipe(args, context)
+        else:
+            _train_own(args, context)
+    if first:
+        out = shlex.quote(str(args.out))
+        print(f"Wrote {args.out}; its curves are in {work}. Score it: oad eval DATA --model {out}")
 
 
-def _train_public(args: argparse.Namespace, work: Path, device: torch.device) -> None:
+def _train_by_recipe(args: argparse.Namespace, run: Run) -> None:
     if args.steps or args.momentary or args.topic or args.label_fps:
-        raise OadError(f"{args.data} is taken for the public sets, whose settings are in --recipe")
-    chosen = recipe.read(args.recipe or recipe.DEFAULT)
-    training.train(chosen, args.data, work, args.out, device, args.jobs, args.perception)
+        raise OadError(f"{args.data} is taken for public sets, whose settings are in --recipe")
+    systems.train(args.recipe or recipe.DEFAULT.stem, args.benchmark, run)
 
 
-def _train_own(args: argparse.Namespace, work: Path, device: torch.device) -> None:
+def _train_own(args: argparse.Namespace, run: Run) -> None:
+    if args.benchmark:
+        raise OadError(f"--benchmark needs a --recipe: {', '.join(recipe_files.built_in())}")
     base, steps = bundle.read(args.perception or bundle.DEFAULT), args.steps or _OWN_STEPS
     reading = Reading(args.topic, label_fps=args.label_fps)
     known = base.manifest.trained_actions()
     folder = training_clips.read_folder(args.data, reading, known, args.momentary)
     weights = base.manifest.files[bundle.WEIGHTS]
-    training.claim(work, f"{weights}\n{steps}\n{folder.actions}\n{folder.fingerprint()}\n")
-    # Hidden, so that a work folder inside DATA is not taken for more recordings.
-    clips = training_clips.cut_clips(folder, work / ".clips")
-    own = OwnRun(base, folder.actions, clips, steps, work, device, args.jobs)
-    own.run(own.start(), args.out)
+    with claimed(run, f"{weights}\n{steps}\n{folder.actions}\n{folder.fingerprint()}\n"):
+        with processes.first_process_first():
+            # Hidden, so that a work folder inside DATA is not taken for more recordings.
+            clips = training_clips.cut_clips(folder, run.work / ".clips")
+        own = OwnRun(base, folder.actions, clips, steps, run.work, run.device, run.jobs)
+        own.run(own.start(), run.out)
