@@ -8,7 +8,7 @@ from typing import Any, Dict, List, Literal, Optional, Tuple
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 FORMAT_VERSION = 1
-ROLES = ("key", "warp", "act")
+_NEEDED_ROLES = ("key", "act")
 
 
 class _Section(BaseModel):
@@ -48,11 +48,17 @@ class ActionSpec(_Section):
 
 
 class Timing(_Section):
-    """In seconds: Colar's step, a key frame's lag, and the repeat of an ongoing event."""
+    """In seconds: Colar's step, a key frame's lag, and the repeat of an ongoing event.
+
+    key_interval: the frames from one key frame to the next; 0 takes them when they are needed.
+    first_step: a scene's first frame is scored too, as if nothing moved.
+    """
 
     step: float = Field(default=0.1, gt=0)
     key_lag: float = Field(default=0.16, ge=0)
     repeat: float = Field(default=0.5, gt=0)
+    key_interval: int = Field(default=0, ge=0)
+    first_step: bool = False
 
 
 class DataSource(_Section):
@@ -91,13 +97,14 @@ class Manifest(_Section):
     person_threshold: float = Field(default=0.45, gt=0, le=1)
     timing: Timing = Timing()
     data: List[DataSource] = []
+    benchmark: Optional[str] = None
     architecture: Dict[str, Any]
     graphs: Dict[str, GraphSpec]
     files: Dict[str, str]
 
     @model_validator(mode="after")
     def _check_graphs(self) -> "Manifest":
-        for role in ROLES:
+        for role in _NEEDED_ROLES:
             if not self.graphs_for(role):
                 raise ValueError(f"no graph has the role {role!r}")
         for file in [each.file for each in self.graphs.values()] + [x.file for x in self.taught]:

@@ -89,7 +89,7 @@ def load(path=None, **_):
         files={"none": ""},
         graphs={
             "key": _graph("key", {"image": (1, ROWS, COLUMNS, 3), "flow": (1, 2, *CELLS)}, found),
-            "warp": _graph("warp", {}, found),
+            "warp": _graph("warp", {"grey": (1, 1, ROWS // 2, COLUMNS // 2)}, found),
             "act": _graph("act", act_inputs, {"scores": (8, len(ACTIONS))}, batch=8),
         },
     )

@@ -8,6 +8,8 @@ from torch import nn
 from oad_models.bundle import WEIGHTS, Bundle
 from oad_models.networks.acdnet.model import ACDnet
 from oad_models.networks.colar.model import Colar
+from oad_models.networks.graph import Graph
+from oad_models.networks.graphs import ActGraph, KeyGraph, WarpGraph
 from oad_models.networks.person import PersonEncoder
 from oad_models.networks.presets import Architecture
 
@@ -19,6 +21,10 @@ class ActionDetector(nn.Module):
         self.acdnet = ACDnet(sizes, pretrained=pretrained)
         self.person = PersonEncoder(sizes)
         self.colar = Colar(sizes, classes)
+
+    def graphs(self) -> dict[str, Graph]:
+        warp = {"warp": WarpGraph(self)} if self.sizes.approximation else {}
+        return {"key": KeyGraph(self), **warp, "act1": ActGraph(self), "act4": ActGraph(self, 4)}
 
     @classmethod
     def from_bundle(cls, bundle: Bundle) -> ActionDetector:

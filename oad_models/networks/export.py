@@ -22,22 +22,20 @@ from oad_models import bundle
 from oad_models.backends import reference
 from oad_models.errors import OadError
 from oad_models.manifest import FORMAT_VERSION, GraphSpec, Manifest, TensorSpec
-from oad_models.networks.detector import ActionDetector
-from oad_models.networks.graphs import ROLES, STATE, Graph
+from oad_models.networks.graph import STATE, Graph
 
 OPSET = 16
-_GRAPHS = {"key": ("key", 1), "warp": ("warp", 1), "act1": ("act", 1), "act4": ("act", 4)}
 
 
 def export(
-    model: ActionDetector,
+    model: Any,
     description: Mapping[str, Any],
     folder: Path,
     extras: Mapping[str, bytes] | None = None,
 ) -> None:
     """Create `folder`. `description` holds the manifest's fields that the network does not fix.
 
-    `extras` are more files, by name: the bank, and taught actions' scorers.
+    `model` has `sizes` and `graphs()`. `extras` are more files, by name: the bank, and taught actions' scorers.
     """
     bundle.check_free(folder)
     model = model.cpu().eval()
@@ -52,12 +50,11 @@ def export(
     model = copy.deepcopy(model)
     model.load_state_dict(load(weights))
     files, graphs, runs = {**(extras or {}), bundle.WEIGHTS: weights}, {}, {}
-    for name, (role, batch) in _GRAPHS.items():
-        graph = ROLES[role](model, batch).eval()
-        proto = _trace(graph)
+    for name, graph in model.graphs().items():
+        proto = _trace(graph.eval())
         _point_at(weights, proto)
         files[f"{name}.onnx"] = proto.SerializeToString()
-        graphs[name] = _describe(graph, role, f"{name}.onnx")
+        graphs[name] = _describe(graph, f"{name}.onnx")
         runs[name] = graph.run
     files[reference.FILE] = reference.record(graphs, runs)
     manifest = Manifest(
@@ -117,7 +114,7 @@ def _point_at(weights: bytes, proto: onnx.ModelProto) -> None:
     proto.ir_version = 8
 
 
-def _describe(graph: Graph, role: str, file: str) -> GraphSpec:
+def _describe(graph: Graph, file: str) -> GraphSpec:
     def specs(tensors: Mapping[str, torch.Tensor]) -> dict[str, TensorSpec]:
         return {
             name: TensorSpec(
@@ -132,5 +129,5 @@ def _describe(graph: Graph, role: str, file: str) -> GraphSpec:
     with torch.no_grad():
         outputs = dict(zip(graph.outputs, graph(**inputs)))
     return GraphSpec(
-        role=role, file=file, batch=graph.batch, inputs=specs(inputs), outputs=specs(outputs)
+        role=graph.role, file=file, batch=graph.batch, inputs=specs(inputs), outputs=specs(outputs)
     )

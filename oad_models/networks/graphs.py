@@ -3,43 +3,31 @@
 from __future__ import annotations
 
 import math
-from typing import Any, ClassVar, Mapping, Sequence
+from typing import TYPE_CHECKING, Sequence
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 from torch.nn import functional
 
 from oad_models.networks.acdnet.flow import FLOW_STRIDE
 from oad_models.networks.acdnet.model import PARTS
 from oad_models.networks.acdnet.warp import Warp
-from oad_models.networks.detector import ActionDetector
 from oad_models.networks.embedding import embed
+from oad_models.networks.graph import Graph
 from oad_models.networks.layers import double_size
 from oad_models.streaming.observation import CROPS, GEOMETRY
 
+if TYPE_CHECKING:
+    from oad_models.networks.detector import ActionDetector
 
-class Graph(nn.Module):
-    """One role. State is passed back unread, so a backend may keep it on its device."""
 
-    outputs: ClassVar[tuple[str, ...]]
-
+class _Part(Graph):
     def __init__(self, model: ActionDetector, batch: int = 1) -> None:
         super().__init__()
-        # The same names as in the model, so the graph's weights are found in its state dict.
         self.acdnet, self.person, self.colar = model.acdnet, model.person, model.colar
         self.sizes, self.batch = model.sizes, batch
         self.cells = self.acdnet.level_shapes[0][1:]
         self.level_sizes = [math.prod(shape) for shape in self.acdnet.level_shapes]
-
-    def example(self) -> dict[str, Tensor]:
-        """Inputs of the right names, shapes and types, in order."""
-        raise NotImplementedError
-
-    def run(self, inputs: Mapping[str, Any]) -> dict[str, Any]:
-        """NumPy arrays in and out, by name."""
-        with torch.inference_mode():
-            outputs = self(**{name: torch.tensor(array) for name, array in inputs.items()})
-        return {name: tensor.numpy() for name, tensor in zip(self.outputs, outputs)}
 
     def _scene_state(self) -> dict[str, Tensor]:
         return {
@@ -57,9 +45,10 @@ class Graph(nn.Module):
         return detections, self.acdnet.parts(levels[0]).sigmoid()
 
 
-class KeyGraph(Graph):
+class KeyGraph(_Part):
     """N_feat, memory aggregation and N_det."""
 
+    role = "key"
     outputs = ("detections", "appearance", "next_memory")
 
     def example(self) -> dict[str, Tensor]:
@@ -74,9 +63,10 @@ class KeyGraph(Graph):
         return (*self._read(levels), torch.cat([level.flatten() for level in levels]))
 
 
-class WarpGraph(Graph):
+class WarpGraph(_Part):
     """N_flow, the warp, the scale maps and N_det. `mismatch` is what flow does not explain."""
 
+    role = "warp"
     outputs = ("detections", "appearance", "next_flow", "mismatch")
 
     def __init__(self, model: ActionDetector, batch: int = 1) -> None:
@@ -101,9 +91,10 @@ class WarpGraph(Graph):
         return (*self._read(levels), flow, mismatch)
 
 
-class ActGraph(Graph):
+class ActGraph(_Part):
     """One Colar step for a batch of people."""
 
+    role = "act"
     outputs = ("scores", "embedding", "next_history")
 
     def example(self) -> dict[str, Tensor]:
@@ -130,7 +121,3 @@ class ActGraph(Graph):
         motion = self.person.motion(crops.float())
         scores, _, history = self.colar.step(self.person(motion, pooled, geometry), history, age)
         return scores, embed(motion, pooled, geometry, self.person.centres), history
-
-
-ROLES: dict[str, type[Graph]] = {"key": KeyGraph, "warp": WarpGraph, "act": ActGraph}
-STATE = frozenset({"appearance", "memory", "next_memory", "history", "next_history"})

@@ -21,6 +21,7 @@ class Architecture:
     window: int
     exemplars_per_class: int
     beta: float
+    approximation: bool = True
 
 
 PRESETS = {

@@ -15,8 +15,9 @@ from oad_models.teaching.trail import Trail
 class _Batch:
     def __init__(self, runner: Runner, graph: str) -> None:
         self._runner, self._graph = runner, graph
-        self._inputs = runner.blank_inputs(graph)
         self.slots: list[int | None] = [None] * runner.manifest.graphs[graph].batch
+        self._inputs = runner.blank_inputs(graph)
+        self._inputs.setdefault("age", np.zeros(len(self.slots)))
 
     def seat(self, person: int) -> None:
         slot = self.slots.index(None)
@@ -29,13 +30,14 @@ class _Batch:
         slots, taken = list(seated), [rows[person] for person in seated.values()]
         inputs = self._inputs
         for name, values in vars(step.observation).items():
-            inputs[name][slots] = values[taken]
+            if name in inputs:
+                inputs[name][slots] = values[taken]
         inputs["appearance"] = step.appearance
         outputs = self._runner.run(self._graph, inputs)
-        inputs["history"] = outputs["next_history"]
+        inputs["history"] = outputs.get("next_history")
         # Any age past the window is the same, and a small number stays exact in FP16.
         inputs["age"] = np.minimum(inputs["age"] + 1, 1000)
-        scores, embeddings = outputs["scores"], outputs["embedding"]
+        scores, embeddings = outputs["scores"], outputs.get("embedding", outputs["scores"])
         return {person: (scores[slot], embeddings[slot]) for slot, person in seated.items()}
 
 

@@ -31,8 +31,9 @@ class Perception:
     def __init__(self, runner: Runner) -> None:
         self._runner = runner
         manifest = runner.manifest
-        self._period = manifest.timing.step
-        self._crop_size = manifest.graphs[manifest.graphs_for("act")[0]].inputs["crops"].shape[-1]
+        self._timing, self._period = manifest.timing, manifest.timing.step
+        crops = manifest.graphs[manifest.graphs_for("act")[0]].inputs.get("crops")
+        self._crop_size = crops.shape[-1] if crops else 1
         self.tracker = Tracker()
         self.reset()
 
@@ -49,7 +50,9 @@ class Perception:
         self, frame: Frame, now: float, settings: StreamSettings, busy: Collection[int] = ()
     ) -> tuple[View, Step | None]:
         """`now` starts at 0 after a reset. `busy` people are kept when there are too many."""
-        view = self._scene.update(frame, now, self.tracker.tracks["box"], settings.key_interval)
+        elapsed, self._now = now - self._now, now
+        interval = settings.key_interval or self._timing.key_interval
+        view = self._scene.update(frame, now, elapsed, self.tracker.tracks["box"], interval)
         if view.cut:
             self._forget_people()
         if view.people is None:
@@ -61,7 +64,9 @@ class Perception:
             if view.fresh:
                 self.tracker.admit(strangers, frame, settings.max_people, busy)
             self._warped_boxes = self.tracker.tracks["box"].copy()
-        elapsed, self._now = now - self._now, now
+        if self._timing.first_step and self._last_step is None:
+            self._last_step = frame, now - self._period, {}
+            return view, self._step(frame, now, view)
         # The slack keeps jitter in the stamps from putting a step off by a whole frame.
         overdue = now - self._step_due + 0.12 * self._period
         # A fast camera's next frame has no warp to pay for, so a step there keeps latency flat.

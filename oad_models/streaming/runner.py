@@ -18,7 +18,8 @@ class NonFiniteError(ArithmeticError):
 class Runner:
     def __init__(self, backend: Backend, manifest: Manifest, threads: int) -> None:
         self.backend, self.manifest, self.threads = backend, manifest, threads
-        self.key, self.warp = manifest.graphs_for("key")[0], manifest.graphs_for("warp")[0]
+        self.key = manifest.graphs_for("key")[0]
+        self.warp = next(iter(manifest.graphs_for("warp")), "")
         self.blank_key_inputs = self.blank_inputs(self.key)
         _, rows, columns, _ = manifest.graphs[self.key].inputs["image"].shape
         self.image_size = (rows, columns)
@@ -29,8 +30,10 @@ class Runner:
         return {name: np.zeros(spec.shape, spec.dtype) for name, spec in inputs.items()}
 
     def run(self, graph: str, inputs: Mapping[str, Any]) -> Tensors:
-        outputs = self.backend.run(graph, inputs)
-        for name, spec in self.manifest.graphs[graph].outputs.items():
+        """Inputs that the graph does not declare are left out."""
+        declared = self.manifest.graphs[graph]
+        outputs = self.backend.run(graph, {name: inputs[name] for name in declared.inputs})
+        for name, spec in declared.outputs.items():
             if not spec.state and not np.isfinite(outputs[name]).all():
                 raise NonFiniteError(f"{graph} gave non-finite {name}")
         return outputs

@@ -56,9 +56,10 @@ def _people(outputs: Tensors, frame: Frame) -> np.ndarray:
 
 
 class Scene:
-    """A key frame takes effect a fixed time after its stamp, however long it takes to extract.
+    """A key frame takes effect at a time that the stamps decide, however long it takes to extract.
 
-    So extraction overlaps the frames that follow, and results do not depend on the machine.
+    That is after the bundle's lag, or at the next warp if the people cannot wait. So extraction
+    overlaps the frames that follow, and results do not depend on the machine.
     """
 
     _memory: Any
@@ -70,14 +71,19 @@ class Scene:
         self._lag = runner.manifest.timing.key_lag
         self._scheduler = Scheduler()
         self._pending: _PendingKey | None = None
-        self._now = 0.0
         self._last: tuple[Frame, float, View] | None = None
         # The picture's motion in pixels per second.
         self._velocity = np.zeros(2)
 
-    def update(self, frame: Frame, now: float, people: np.ndarray, interval: int) -> View:
-        elapsed, self._now = now - self._now, now
+    def update(
+        self, frame: Frame, now: float, elapsed: float, people: np.ndarray, interval: int
+    ) -> View:
+        """`elapsed` is the time since the last frame."""
         if self._last is None or interval == 1:
+            view = self._start_over(frame, now, np.zeros(2))
+        elif not self._runner.warp:
+            if not self._scheduler.count_frame(interval):
+                return View(None, self._last[2].appearance, np.zeros(2))
             view = self._start_over(frame, now, np.zeros(2))
         else:
             last, then, view = self._last
@@ -102,6 +108,8 @@ class Scene:
         warped = self._runner.run(
             self._runner.warp,
             {
+                "image": frame.rgb[None],
+                "key_image": self._key.rgb[None],
                 "grey": frame.greys[1][None, None],
                 "key_grey": self._key.greys[1][None, None],
                 "memory": self._memory,
@@ -123,7 +131,7 @@ class Scene:
             self._take_key(frame, now, self._lag if can_wait(people, frame) else 0.0)
             if not self._lag:
                 warped, fresh = self._adopt_pending(), True
-                found = _people(warped, frame)
+                found = self._scheduler.expected
         is_key = decision is Decision.KEY
         return View(found, warped["appearance"], shift, is_key, fresh)
 
@@ -140,6 +148,7 @@ class Scene:
             self._adopt_pending()
         inputs = {
             "image": frame.rgb[None],
+            "key_image": self._key.rgb[None],
             "memory": self._memory,
             "flow": self._flow,
             "keep": np.ones(1, np.float32),

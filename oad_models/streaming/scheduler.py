@@ -12,7 +12,7 @@ from oad_models.streaming.frame import Frame
 
 # The warp runs at least this often, in seconds, and whenever the picture has changed by this share
 # of its contrast. In between, boxes at their last speed are as good as warped ones.
-_WARP_PERIOD = 0.11
+WARP_PERIOD = 0.11
 _CHANGED = 0.35
 
 # A key frame's greatest age in seconds, by what has happened since.
@@ -59,6 +59,11 @@ class Scheduler:
     def took_key(self, now: float) -> None:
         self._key_time, self._frames_since_key = now, 0
 
+    def count_frame(self, interval: int) -> bool:
+        """Whether this frame is `interval` frames past the key frame."""
+        self._frames_since_key += 1
+        return self._frames_since_key >= interval
+
     def decide(
         self,
         frames: tuple[Frame, Frame],
@@ -70,13 +75,12 @@ class Scheduler:
     ) -> Decision:
         """Judge the second of two warped frames. `boxes` are the tracker's, and the warp's."""
         people, found = boxes
-        self._frames_since_key += 1
-        contrast = cv2.meanStdDev(frames[1].greys[1])[1].item() + _NOISE_LEVELS
+        is_due, contrast = self.count_frame(interval), _contrast(frames[1].greys[1])
         lost = cv2.mean(mismatch)[0] > _LOST * contrast
         if lost and _is_cut(*frames):
             return Decision.CUT
         if interval:
-            return Decision.KEY if self._frames_since_key >= interval else Decision.WARP
+            return Decision.KEY if is_due else Decision.WARP
         if lost or times[1] - times[0] >= _SLOW_CAMERA or _lost_someone(self.expected, found):
             return Decision.KEY_NOW
         age = times[1] - self._key_time + 1e-3
@@ -94,11 +98,10 @@ class Scheduler:
 
 def may_coast(warped: Frame, frame: Frame, age: float, frame_period: float) -> bool:
     """Whether the warp of `age` seconds ago will do for this frame, and until the next."""
-    if age + frame_period > _WARP_PERIOD:
+    if age + frame_period > WARP_PERIOD:
         return False
-    contrast = cv2.meanStdDev(frame.thumbnail)[1].item() + _NOISE_LEVELS
     change = cv2.norm(frame.thumbnail, warped.thumbnail, cv2.NORM_L1) / frame.thumbnail.size
-    return bool(change < _CHANGED * contrast)
+    return bool(change < _CHANGED * _contrast(frame.thumbnail))
 
 
 def can_wait(people: np.ndarray, frame: Frame) -> bool:
@@ -108,6 +111,10 @@ def can_wait(people: np.ndarray, frame: Frame) -> bool:
     """
     sides = (people[:, 2:] - people[:, :2]).max(axis=1)
     return len(people) > 0 and bool(sides.min() > _SMALL * frame.network_size[0])
+
+
+def _contrast(grey: np.ndarray) -> float:
+    return float(cv2.meanStdDev(grey)[1].item() + _NOISE_LEVELS)
 
 
 def _lost_someone(expected: np.ndarray, found: np.ndarray) -> bool:

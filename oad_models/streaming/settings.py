@@ -16,8 +16,9 @@ class StreamSettings:
 
     thresholds: the probability at which an action starts, by name.
     actions: the actions that raise events; None means all.
-    person_threshold: the detector score at which a new person is reported.
-    key_interval: 0 takes key frames when they are needed, n takes every nth frame.
+    person_threshold: the detector score at which a new person is reported; at least 0.1 counts.
+    key_interval: n takes every nth frame as a key frame; 0 leaves it to the bundle, which by
+        default takes them when they are needed.
     max_people: how many people are followed at once.
     """
 

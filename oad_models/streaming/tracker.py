@@ -14,6 +14,7 @@ from scipy.optimize import linear_sum_assignment
 
 from oad_models.streaming.boxes import areas, intersections, iou
 from oad_models.streaming.frame import Frame
+from oad_models.streaming.scheduler import WARP_PERIOD
 
 # People on the floor score low. So a detection this weak continues the track of someone who was
 # once seen for sure, while any other track needs a plausible one.
@@ -73,10 +74,12 @@ class Tracker:
         """Forget everyone. Their ids are not given out again."""
         self.tracks = np.zeros(0, _TRACK)
         self.overflow = 0
-        self._now = 0.0
+        self._now = self._looked = 0.0
 
     def visible(self) -> np.ndarray:
-        seen = self._now - self.tracks["seen"] <= _REPORT_UNSEEN
+        # A model without a warp looks only at key frames, and nobody goes unseen in between.
+        now = min(self._now, self._looked + WARP_PERIOD)
+        seen = now - self.tracks["seen"] <= _REPORT_UNSEEN
         return self.tracks[seen if seen.all() else seen | self._on_the_floor()]
 
     def _on_the_floor(self) -> np.ndarray:
@@ -96,6 +99,7 @@ class Tracker:
     ) -> np.ndarray:
         """Follow the known people. Return the detections that are strong enough to be new ones."""
         self.coast(frame, now, shift)
+        self._looked = now
         unmatched = detections[:, 4] >= threshold
         if len(self.tracks):
             if len(detections):

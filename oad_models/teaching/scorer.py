@@ -15,7 +15,10 @@ _SHARPNESS = 2.0
 
 def descriptor_size(bundle: Bundle) -> int:
     manifest = bundle.manifest
-    return MEANS * manifest.graphs[manifest.graphs_for("act")[0]].outputs["embedding"].shape[1]
+    outputs = manifest.graphs[manifest.graphs_for("act")[0]].outputs
+    if "embedding" not in outputs:
+        raise OadError(f"{bundle.folder} cannot be taught: its graphs give no embedding")
+    return MEANS * outputs["embedding"].shape[1]
 
 
 def directions(descriptors: np.ndarray, centre: np.ndarray, spread: np.ndarray) -> np.ndarray:

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Sequence
 
 import torch
-from sklearn.cluster import KMeans
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -17,6 +16,7 @@ from oad_models.networks.person import MOTION_CHANNELS
 from oad_models.streaming.observation import GEOMETRY
 from oad_models.training import loop
 from oad_models.training.draws import Draws, affine, grid, sample
+from oad_models.training.exemplars import choose_exemplars
 from oad_models.training.retakes import POSTURES
 from oad_models.training.tracks import MASKED, TrackStore
 
@@ -26,7 +26,6 @@ _CONSISTENCY = 0.1
 _FROZEN_SHARE = 0.06
 # Exemplars are chosen anew as the features change, and then left for the branch to settle on.
 _EXEMPLARS_AT = (0.0, 0.08, 0.25, 0.5, 0.75)
-_CLUSTERED_PER_CLASS = 1500
 # Kernels are tuned for each batch size, so the number of steps is rounded up to few sizes.
 _STEP_MULTIPLE = 256
 _CLOSE_UP = slice(MOTION_CHANNELS, 2 * MOTION_CHANNELS)
@@ -126,17 +125,6 @@ def sample_embeddings(model: ActionDetector, batches: Batches, steps: int) -> tu
     model.train(training)
     order = torch.randperm(sum(map(len, labels)))
     return torch.cat(embeddings).cpu()[order], torch.cat(labels).cpu()[order]
-
-
-def choose_exemplars(embeddings: Tensor, targets: Tensor, per_class: int) -> Tensor:
-    """For each class and then the background, the real steps nearest its k-means centres."""
-    groups = []
-    for members in (*(targets == 1).T, (targets != 1).all(dim=1)):
-        points = embeddings[members if members.sum() >= per_class else slice(None)]
-        points = points[:_CLUSTERED_PER_CLASS]
-        distances = KMeans(per_class, n_init=1, random_state=0).fit_transform(points.numpy())
-        groups.append(points[distances.argmin(axis=0)])
-    return torch.stack(groups)
 
 
 def train_colar(

@@ -44,7 +44,10 @@ _DOUBTING = StreamSettings(person_threshold=0.3)
 
 @dataclass(frozen=True)
 class Job:
-    """One shard: `takes` retakes of each clip or photo, or `takes` puppets before the backdrops."""
+    """One shard: `takes` retakes of each clip or photo, or `takes` puppets before the backdrops.
+
+    `alone` says that the clips and photos show one person at most.
+    """
 
     shard: Path
     bundle: Path
@@ -52,6 +55,7 @@ class Job:
     clips: Sequence[Clip] = ()
     photos: Sequence[Posture] = ()
     backdrops: Sequence[Path] = ()
+    alone: bool = False
 
 
 @cache
@@ -70,11 +74,11 @@ def record(model: Model, job: Job) -> None:
     for clip in job.clips:
         footage = _clip_footage(model, clip)
         for _ in range(job.takes):
-            tracks += _follow(model, encoder, Retake(footage, rng))
+            tracks += _follow(model, encoder, Retake(footage, rng), job.alone)
     for photo in job.photos:
         footage = _photo_footage(photo)
         for _ in range(job.takes):
-            tracks += _follow(model, encoder, Retake(footage, rng))
+            tracks += _follow(model, encoder, Retake(footage, rng), job.alone)
     if job.backdrops:
         tracks += _puppets(model, encoder, job, rng)
     save_shard(tracks, job.shard)
@@ -128,7 +132,7 @@ def _track(
     )
 
 
-def _follow(model: Model, encoder: PersonEncoder, take: Retake) -> Iterator[Track]:
+def _follow(model: Model, encoder: PersonEncoder, take: Retake, alone: bool) -> Iterator[Track]:
     """The tracks that are mostly on the actor, and those on what only looks like a person."""
     perception, origin = Perception(model.runner), None
     steps: dict[int, list[tuple]] = defaultdict(list)
@@ -146,9 +150,9 @@ def _follow(model: Model, encoder: PersonEncoder, take: Retake) -> Iterator[Trac
         else:
             fit = iou(tracks["box"] * frame.to_input, actor[None])[:, 0]
             fit *= (fit > 0.3) & visible
-        # A set without boxes films one person, so anything weak and clear of them is furniture.
+        # Beside someone who is alone, anything weak and clear of them is furniture.
         clear = iou(tracks["box"], tracks["box"][fit.argmax()][None])[:, 0] == 0
-        furniture = clear & (tracks["best"] < _FURNITURE_SCORE) & (actor is None)
+        furniture = clear & (tracks["best"] < _FURNITURE_SCORE) & (actor is None and alone)
         appearance = torch.from_numpy(np.asarray(step.appearance))
         pooled = encoder.pool(appearance, torch.from_numpy(seen.windows)).numpy()
         for row, person in enumerate(step.ids):

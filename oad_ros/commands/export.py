@@ -6,11 +6,11 @@ import argparse
 from pathlib import Path
 
 from oad_models import bundle
-from oad_models.networks.detector import ActionDetector
 from oad_models.networks.export import export
+from oad_models.networks.loading import load_network
 from oad_models.teaching import bank
 
-_DESCRIPTION = {"name", "actions", "taught", "person_threshold", "timing", "data"}
+_DESCRIPTION = {"name", "actions", "taught", "person_threshold", "timing", "data", "benchmark"}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -25,5 +25,5 @@ def run(args: argparse.Namespace) -> None:
     description = source.manifest.model_dump(include=_DESCRIPTION)
     kept = {bank.FILE, *(lesson.file for lesson in source.manifest.taught)}
     extras = source.contents(file for file in source.manifest.files if file in kept)
-    export(ActionDetector.from_bundle(source.untaught()), description, args.out, extras)
+    export(load_network(source.untaught()), description, args.out, extras)
     print(f"Wrote {args.out}")

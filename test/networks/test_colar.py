@@ -11,7 +11,7 @@ from scipy.special import expit, rel_entr, softmax
 
 from oad_models.networks.colar.model import Colar, colar_loss
 from oad_models.networks.presets import PRESETS
-from oad_models.training.colar_stage import choose_exemplars
+from oad_models.training.exemplars import choose_exemplars
 
 CHANNELS, CLASSES = 12, 3
 
