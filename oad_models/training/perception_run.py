@@ -82,9 +82,8 @@ class PerceptionRun:
 
     def detector(self, model: ActionDetector) -> None:
         acdnet_stages.prepare(model.acdnet, self.device)
-        acdnet_stages.train_detector(
-            model.acdnet, self._maker("detector"), *self._stage("detector")
-        )
+        maker = self._maker("detector", acdnet_stages.reuse_of(model.acdnet))
+        acdnet_stages.train_detector(model.acdnet, maker, *self._stage("detector"))
 
     def scene_flow(self, model: ActionDetector) -> None:
         maker = self._maker("scene_flow", REUSE)

@@ -4,10 +4,9 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import ClassVar, Mapping
+from typing import Annotated, ClassVar, Mapping
 
 from pydantic import ConfigDict, Field, NonNegativeInt, PositiveInt
-from typing_extensions import Annotated
 
 from oad_models.data.catalogue import READERS
 from oad_models.data.clips import ACTIONS

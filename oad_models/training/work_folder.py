@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import logging
 import os
+import shutil
 from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
@@ -31,13 +32,16 @@ def claimed(run: Run, settings: str) -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        if processes.is_first():
-            _give_up(work, error, existed)
+        if _holds_results(work):
+            (work / _FAULT).write_text(f"{error}\n", errors="replace")
+        elif processes.is_first() and not existed:
+            shutil.rmtree(work, ignore_errors=True)
         raise
 
 
 def _holds_results(work: Path) -> bool:
-    return any(path.is_file() and path != work / _SETTINGS for path in work.rglob("*"))
+    found = (Path(folder, name) for folder, _, names in os.walk(work) for name in names)
+    return any(path != work / _SETTINGS for path in found)
 
 
 def _claim(work: Path, settings: bytes) -> None:
@@ -58,12 +62,3 @@ def _claim(work: Path, settings: bytes) -> None:
         logging.getLogger(__name__).warning("moved the failed run's files to %s", aside)
     work.mkdir(parents=True, exist_ok=True)
     record.write_bytes(settings)
-
-
-def _give_up(work: Path, error: Exception, existed: bool) -> None:
-    if os.listdir(work) == [_SETTINGS]:
-        (work / _SETTINGS).unlink()
-        if not existed:
-            work.rmdir()
-    else:
-        (work / _FAULT).write_text(f"{error}\n", errors="replace")

@@ -1,4 +1,5 @@
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -7,10 +8,14 @@ import torch
 import oad_models
 from bag_maker import filmed, write_bag
 from oad_models import bundle
+from oad_models.data.clips import Clip
 from oad_models.networks.detector import ActionDetector
 from oad_models.teaching import bank
+from oad_models.training import recipe
+from oad_models.training.action_run import ActionRun
 from oad_models.training.bank import make_bank
-from oad_models.training.tracks import TrackStore
+from oad_models.training.own_run import OwnRun
+from oad_models.training.tracks import TrackStore, save_shard
 from oad_models.video import read_frames
 from oad_ros.commands import main
 
@@ -58,6 +63,7 @@ def test_a_labelled_bag_makes_a_teachable_model_of_its_classes_and_resumes(data,
         ("bow,0,50", [], "line 2"),
         ("<b>,0,1", [], "cannot name an action"),
         ("bow,0,1", ["--momentary", "nod"], "--momentary names nod"),
+        ("bow,0,1", ["--benchmark", "jhmdb1"], "--benchmark needs a --recipe"),
         ("bow,0,1", ["--work", "new/work"], "outside --out"),
     ],
 )
@@ -66,3 +72,28 @@ def test_bad_labels_stop_training_before_it_starts(data, tmp_path, capsys, rows,
     assert main([*TRAIN, *options]) == 1
     assert cause in capsys.readouterr().err
     assert list(tmp_path.iterdir()) == [data]
+
+
+@pytest.fixture
+def own(tmp_path):
+    base = bundle.read(bundle.DEFAULT)
+    clip = Clip("kth", "yard", tmp_path / "yard.mp4", 10, 2, "someone", "train")
+    return OwnRun(base, base.manifest.actions, [clip], 2, tmp_path, torch.device("cpu"), 1)
+
+
+def test_only_the_public_sets_are_taken_to_show_one_person(own, tmp_path):
+    none = recipe.TrackUse(0, 0)
+    settings = replace(recipe.read(recipe.DEFAULT), videos={}, postures=none, puppets=none)
+    public = ActionRun(settings, tmp_path, tmp_path, own.device, 1)
+    public.recipe = replace(settings, videos={"kth": recipe.VideoUse(1, 1, 1, 1)})
+    public.clips = own.clips
+    for run, alone in ((public, True), (own, False)):
+        assert {job.alone for _, jobs in run.groups.values() for job in jobs} == {alone}
+
+
+def test_clips_without_a_track_are_reported(own, tmp_path):
+    for folder in ("observer", "tracks"):
+        (tmp_path / folder).mkdir()
+    save_shard([], tmp_path / "tracks" / "own-0.pt")
+    with pytest.raises(oad_models.OadError, match="found nobody in the clips"):
+        own.record(None)
