@@ -1,0 +1,1 @@
+"""ACDnet as Liu, Yang and Ginhac published it. docs/acdnet.md lists where this departs."""

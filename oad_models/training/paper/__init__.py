@@ -1,0 +1,1 @@
+"""Training ACDnet as its paper does."""
