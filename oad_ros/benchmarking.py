@@ -5,74 +5,91 @@ from __future__ import annotations
 import argparse
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, List, Sequence, Tuple
 
 from oad_models import OadError, bundle
 from oad_models.evaluation.benchmark_floors import FRAME_MEASURES, TUBE_MEASURES
-from oad_models.evaluation.benchmark_report import BenchmarkReport, format_benchmark, prepare_trial
+from oad_models.evaluation.benchmark_report import (
+    BenchmarkReport,
+    Trial,
+    format_benchmark,
+    prepare_trial,
+)
 from oad_models.evaluation.floors import failures
 from oad_models.evaluation.workers import Workers
-from oad_models.networks.saved import DESCRIPTION, Saved, read_network
+from oad_models.networks.saved import DESCRIPTION, read_network
 from oad_ros.commands.options import load_model
+
+# A dataclass with every figure, the same as text, and the floors that were missed.
+Outcome = Tuple[Any, str, List[str]]
 
 
 def benchmark_of(model: str | None) -> str | None:
     """The benchmark that a model was trained for."""
-    if not model:
-        return None
-    saved = _saved(model)
-    return saved.benchmark if saved else bundle.read(Path(model).expanduser()).manifest.benchmark
+    return _describe(_folder(model))[0] if model else None
 
 
-def score_benchmark(args: argparse.Namespace) -> tuple[Any, str, list[str]]:
-    """A dataclass with every figure, the same as text, and the floors that were missed."""
-    split, saved = args.split or "test", _saved(args.model)
+def score_benchmark(args: argparse.Namespace) -> Outcome:
+    split, folder = args.split or "test", _folder(args.model)
+    system = read_network(folder).system if (folder / DESCRIPTION).is_file() else None
+    if system not in (None, "acdnet", "frames"):
+        raise OadError(f"{folder / DESCRIPTION} names an unknown system, {system!r}")
     if split == "all":
         raise OadError("a benchmark is scored on one part: --split test, val or train")
-    if saved and args.jobs > 1:
-        raise OadError(f"--jobs is for bundles, and {saved.folder} is not one")
-    whole_frames = saved is not None and saved.system == "frames"
-    measures = FRAME_MEASURES if whole_frames else TUBE_MEASURES
+    in_torch = system or args.paper_protocol
+    if in_torch and args.jobs > 1:
+        raise OadError("--jobs is for a bundle's stream, and this model is scored in PyTorch")
+    measures = FRAME_MEASURES if system == "frames" else TUBE_MEASURES
     for floor in args.fail_below:
         if floor.measure not in measures:
             raise OadError(f"--fail-below takes {', '.join(measures)} here, not {floor.measure}")
-    if saved and whole_frames:
-        return _score_frames(saved, args, split)
-    report = _score_network(saved, args, split) if saved else _score_bundle(args, split)
+    if system == "frames":
+        return _score_frames(folder, args, split)
+    report = _score_paper(folder, args, split) if in_torch else _score_stream(args, split)
     scores: Any = report.scores
     return report, format_benchmark(report), failures(scores, args.fail_below)
 
 
-def _saved(model: str | None) -> Saved | None:
-    folder = Path(model or bundle.DEFAULT).expanduser()
-    return read_network(folder) if (folder / DESCRIPTION).is_file() else None
+def _folder(model: str | None) -> Path:
+    return Path(model or bundle.DEFAULT).expanduser()
 
 
-def _score_bundle(args: argparse.Namespace, split: str) -> BenchmarkReport:
+def _describe(folder: Path) -> tuple[str | None, Sequence[str]]:
+    """A model's benchmark and classes, without loading its networks."""
+    if (folder / DESCRIPTION).is_file():
+        saved = read_network(folder)
+        return saved.benchmark, saved.classes
+    manifest = bundle.read(folder).manifest
+    return manifest.benchmark, [action.name for action in manifest.trained_actions()]
+
+
+def _trial(args: argparse.Namespace, split: str, own: str | None, classes: Sequence[str]) -> Trial:
+    benchmark = args.benchmark or own
+    if not benchmark:
+        raise OadError("this model was not trained for a benchmark; name one with --benchmark")
+    return prepare_trial(benchmark, args.data, split, classes, own, args.limit)
+
+
+def _score_stream(args: argparse.Namespace, split: str) -> BenchmarkReport:
     with Workers(partial(load_model, args), args.jobs) as workers:
-        own, classes = workers.model.manifest.benchmark, workers.model.classes
-        benchmark = args.benchmark or own
-        if not benchmark:
-            raise OadError("this model was not trained for a benchmark; name one with --benchmark")
-        trial = prepare_trial(benchmark, args.data, split, classes, own, args.limit)
+        trial = _trial(args, split, workers.model.manifest.benchmark, workers.model.classes)
         return trial.play(workers, args.key_interval or 0)
 
 
-def _score_network(saved: Saved, args: argparse.Namespace, split: str) -> BenchmarkReport:
-    if saved.system != "acdnet":
-        raise OadError(f"{saved.folder / DESCRIPTION} names an unknown system, {saved.system!r}")
+def _score_paper(folder: Path, args: argparse.Namespace, split: str) -> BenchmarkReport:
     from oad_models.evaluation.paper import detect_clips  # needs torch
 
-    benchmark = args.benchmark or saved.benchmark
-    trial = prepare_trial(benchmark, args.data, split, saved.classes, saved.benchmark, args.limit)
-    detections = detect_clips(saved.folder, trial.clips, args.key_interval or 0)
-    return trial.report(saved.folder.resolve().name, detections, args.key_interval)
+    trial = _trial(args, split, *_describe(folder))
+    detections = detect_clips(folder, trial.clips, args.key_interval or 0)
+    name = f"{folder.resolve().name} (the paper's protocol)"
+    return trial.report(name, detections, args.key_interval)
 
 
-def _score_frames(saved: Saved, args: argparse.Namespace, split: str) -> tuple[Any, str, list[str]]:
-    if args.limit or args.key_interval:
-        raise OadError("--limit and --key-interval are for the benchmarks with boxes")
+def _score_frames(folder: Path, args: argparse.Namespace, split: str) -> Outcome:
+    if args.limit or args.key_interval or args.paper_protocol:
+        raise OadError("--limit, --key-interval and --paper-protocol are for benchmarks with boxes")
     from oad_models.evaluation.frames import evaluate, format_scores  # needs torch
 
-    scores: Any = evaluate(saved.folder, args.benchmark or saved.benchmark, args.data, split)
+    benchmark = args.benchmark or read_network(folder).benchmark
+    scores: Any = evaluate(folder, benchmark, args.data, split)
     return scores, format_scores(scores), failures(scores, args.fail_below)

@@ -10,11 +10,12 @@ from oad_models.evaluation.floors import Floor
 from oad_models.metrics.tubes import VIDEO_IOUS
 
 TUBE_MEASURES = ("frame_map", *(f"video_map@{key}" for key in VIDEO_IOUS))
-FRAME_MEASURES = ("map", "mcap")
+_FRAME_FIELDS = {"map": "mean_ap", "mcap": "mean_calibrated_ap"}
+FRAME_MEASURES = tuple(_FRAME_FIELDS)
 
 
 class BenchmarkFloor(Floor):
-    """`measure` names a mean in the JSON report, with @ before a key of it."""
+    """The least value of a mean over classes. `measure` is one of those above."""
 
     @classmethod
     def parse(cls, text: str) -> BenchmarkFloor:
@@ -31,4 +32,5 @@ class BenchmarkFloor(Floor):
 
     def value_in(self, scores: Any) -> float | None:
         name, _, key = self.measure.partition("@")
-        return getattr(scores, name)[key] if key else getattr(scores, name)
+        value = getattr(scores, _FRAME_FIELDS.get(name, name))
+        return value[key] if key else value

@@ -22,7 +22,7 @@ from oad_models.streaming.settings import StreamSettings
 
 @dataclass(frozen=True)
 class BenchmarkReport:
-    """`key_interval` is 0 when adaptive, and None when a saved network chose its own.
+    """`key_interval` is 0 when adaptive, and None when a model in PyTorch used its own.
 
     Only a bundle's stream has `ms_per_frame`.
     """
@@ -101,12 +101,11 @@ def prepare_trial(
 
 def format_benchmark(report: BenchmarkReport) -> str:
     scores = report.scores
-    figures = [
-        (name, each.tubes, each.frame_ap, *each.video_ap.values(), each.actors_found)
+    rows = [
+        _row(name, str(each.tubes), each.frame_ap, *each.video_ap.values(), each.actors_found)
         for name, each in scores.classes.items()
     ]
-    figures.append(("mean", "", scores.frame_map, *scores.video_map.values(), scores.actors_found))
-    rows = [(name, str(tubes), *map(percent, shares)) for name, tubes, *shares in figures]
+    rows.append(_row("mean", "", scores.frame_map, *scores.video_map.values(), scores.actors_found))
     header = ("class", "tubes", "frame AP", *(f"video AP {key}" for key in VIDEO_IOUS), "found")
     closing = f"Frame-mAP at IoU 0.5, over all frames: {percent(scores.frame_map)}."
     if report.ms_per_frame is not None:
@@ -117,3 +116,7 @@ def format_benchmark(report: BenchmarkReport) -> str:
     return "\n\n".join(
         [f"{title}: {report.clips} clips, {report.frames} frames", table(header, rows), closing]
     )
+
+
+def _row(name: str, tubes: str, *shares: float) -> tuple[str, ...]:
+    return name, tubes, *map(percent, shares)

@@ -9,18 +9,20 @@ from contextlib import ExitStack
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
-from typing import Any, Callable
+from typing import Callable
 
 from oad_models import OadError
 from oad_models.data.catalogue import READERS
 from oad_models.data.clips import SPLITS
+from oad_models.data.frame_sets import FRAME_BENCHMARKS
+from oad_models.data.tube_sets import TUBE_BENCHMARKS
 from oad_models.evaluation.benchmark_floors import BenchmarkFloor
 from oad_models.evaluation.floors import Floor, failures
 from oad_models.evaluation.playback import CONDITIONS
 from oad_models.evaluation.report import CHECKS, evaluate
 from oad_models.evaluation.tables import format_report
 from oad_models.evaluation.workers import Workers
-from oad_ros.benchmarking import benchmark_of, score_benchmark
+from oad_ros.benchmarking import Outcome, benchmark_of, score_benchmark
 from oad_ros.commands.options import add_model_arguments, load_model, positive_float, positive_int
 from oad_ros.outputs import new_file
 from oad_ros.scoring import score_own_recordings
@@ -126,8 +128,9 @@ def _add_benchmark_arguments(group: argparse._ArgumentGroup) -> list[str]:
     add = group.add_argument
     add(
         "--benchmark",
+        choices=TUBE_BENCHMARKS + FRAME_BENCHMARKS,
         metavar="NAME",
-        help="jhmdb1, jhmdb2, jhmdb3, ucf24, thumos14, tvseries or hdd (default: the model's)",
+        help="one of %(choices)s (default: the model's)",
     )
     add(
         "--key-interval",
@@ -135,7 +138,12 @@ def _add_benchmark_arguments(group: argparse._ArgumentGroup) -> list[str]:
         metavar="N",
         help="take every Nth frame as a key frame (default: as the model does)",
     )
-    return ["benchmark", "key_interval"]
+    add(
+        "--paper-protocol",
+        action="store_true",
+        help="score a bundle of the paper preset in PyTorch, with NMS by class and no tracker",
+    )
+    return ["benchmark", "key_interval", "paper_protocol"]
 
 
 def run(args: argparse.Namespace) -> int:
@@ -165,9 +173,7 @@ def _given(args: argparse.Namespace, names: list[str]) -> list[str]:
     return [option for option, value in values.items() if value is not None and value is not False]
 
 
-def _publish(
-    score: Callable[[argparse.Namespace], tuple[Any, str, list[str]]], args: argparse.Namespace
-) -> list[str]:
+def _publish(score: Callable[[argparse.Namespace], Outcome], args: argparse.Namespace) -> list[str]:
     """Claim the JSON file before the work, then write and print. Return the missed floors."""
     with ExitStack() as stack:
         draft = stack.enter_context(new_file(args.json, args.overwrite)) if args.json else None
@@ -178,7 +184,7 @@ def _publish(
     return failed
 
 
-def _score_sets(args: argparse.Namespace) -> tuple[Any, str, list[str]]:
+def _score_sets(args: argparse.Namespace) -> Outcome:
     chosen = args.condition or ["plain"]
     tests = CONDITIONS + CHECKS if "all" in chosen else chosen
     split = None if args.split == "all" else args.split or "test"

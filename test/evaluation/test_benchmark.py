@@ -2,10 +2,12 @@
 
 import json
 import re
+from dataclasses import asdict
 from functools import partial
 
 import numpy as np
 import pytest
+import torch
 import tube_maker as maker
 
 import oad_models
@@ -13,10 +15,14 @@ import painted
 from oad_models import OadError, bundle
 from oad_models.data.tube_sets import read_tube_set
 from oad_models.data.tube_sets.jhmdb import CLASSES
+from oad_models.evaluation import frames
 from oad_models.evaluation.benchmark import play_tubes
 from oad_models.evaluation.benchmark_report import Trial
 from oad_models.evaluation.workers import Workers
 from oad_models.manifest import ActionSpec
+from oad_models.metrics.frames import FrameScores
+from oad_models.networks.paper.model import PaperArchitecture, PaperDetector
+from oad_models.networks.saved import save_network
 from oad_models.streaming.runner import Runner
 from oad_ros.commands import main
 
@@ -103,6 +109,25 @@ def test_the_interval_and_the_limit_apply(oad_eval, monkeypatch, capsys, interva
     assert len(calls) == 21 * keys
 
 
+def test_a_saved_detector_is_scored_by_the_papers_protocol(oad_eval, tmp_path, capsys):
+    torch.manual_seed(0)
+    sizes = PaperArchitecture(detector="rfcn", backbone="test_resnet", side=100, width=1 / 32)
+    network = PaperDetector(sizes, len(CLASSES))
+    save_network(tmp_path / "rfcn", network, "acdnet", "jhmdb3", CLASSES, asdict(sizes))
+    assert oad_eval(f"--model {tmp_path}/rfcn --fail-below frame_map=0.9") == 3
+    assert "rfcn (the paper's protocol) on jhmdb3, test: 21 clips" in capsys.readouterr().out
+
+
+def test_whole_frames_have_floors_of_their_own(oad_eval, data, tmp_path, monkeypatch, capsys):
+    calls, scores = [], FrameScores(1, 9, 0.5, 0.8, [None] * 10, {})
+    monkeypatch.setattr(frames, "evaluate", lambda *given: calls.append(given) or scores)
+    save_network(tmp_path / "colar", torch.nn.Linear(1, 1), "frames", "hdd", ["turn"], {})
+    floors = "--fail-below map=0.6 --fail-below mcap=0.6"
+    assert oad_eval(f"--model {tmp_path}/colar --split val {floors}") == 3
+    assert capsys.readouterr().err == "oad: mean map is 50.0%, below 60.0%\n"
+    assert calls == [(tmp_path / "colar", "hdd", data.parent, "val")]
+
+
 @pytest.mark.parametrize(
     ("arguments", "loader", "message"),
     [
@@ -110,6 +135,7 @@ def test_the_interval_and_the_limit_apply(oad_eval, monkeypatch, capsys, interva
         ("--benchmark jhmdb1", painted.load, "not those of jhmdb1: it lacks brush_hair, catch"),
         ("--key-interval 2", partial(load, benchmark=None), "name one with --benchmark"),
         ("--benchmark thumos14", load, "not a benchmark with boxes"),
+        ("--paper-protocol --jobs 2", load, "scored in PyTorch"),
         ("--benchmark jhmdb1 --split all", load, "on one part"),
         ("--benchmark jhmdb1 --html x", load, "--html is not"),
         ("--benchmark jhmdb1 --fail-below recall=1", load, "takes frame_map"),

@@ -67,14 +67,14 @@ def read_variable(path: Path, name: str, faults: Faults) -> Any:
 
 def box_faults(boxes: np.ndarray) -> list[tuple[int, str]]:
     """The index of each of N x 4 corners that is empty or outside the image, and why."""
-    filled = (boxes[:, 2:] > boxes[:, :2]).all(axis=1)
-    inside = ((boxes >= -_OVERHANG) & (boxes <= np.add(SIZE * 2, _OVERHANG))).all(axis=1)
+    empty = np.flatnonzero((boxes[:, 2:] <= boxes[:, :2]).any(axis=1))
+    inside = (boxes >= -_OVERHANG) & (boxes <= np.add(SIZE * 2, _OVERHANG))
+    causes = dict.fromkeys(empty.tolist(), "has no area")
+    for index in np.flatnonzero(~inside.all(axis=1)).tolist():
+        causes[index] = f"is outside the {SIZE[0]} x {SIZE[1]} image"
     return [
         (index, f"the box with corners {', '.join(f'{x:g}' for x in boxes[index])} {cause}")
-        for index in np.flatnonzero(~(filled & inside)).tolist()
-        for cause in [
-            "has no area" if inside[index] else "is outside the {} x {} image".format(*SIZE)
-        ]
+        for index, cause in sorted(causes.items())
     ]
 
 

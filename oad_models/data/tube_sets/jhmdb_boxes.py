@@ -34,8 +34,8 @@ def read_mask_boxes(
         if masks.shape[-2::-1] != SIZE or not masks.size or masks.dtype.kind not in "biuf":
             faults.add(path, None, f"part_mask must be 240 x 320 x frames, not {masks.shape}")
             continue
-        columns, rows = masks.any(axis=0), masks.any(axis=1)
-        for frame in np.flatnonzero(~rows.any(axis=0)):
+        columns, rows = (np.asarray(masks.any(axis=axis)) for axis in (0, 1))
+        for frame in np.flatnonzero(~rows.any(axis=0)).tolist():
             faults.add(path, frame + 1, "this frame's mask is empty")
         starts = [filled.argmax(axis=0) for filled in (columns, rows)]
         ends = [len(filled) - filled[::-1].argmax(axis=0) for filled in (columns, rows)]
