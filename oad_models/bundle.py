@@ -15,12 +15,14 @@ from typing import Any, Iterable, Mapping
 import numpy as np
 from pydantic import ValidationError
 
+from oad_models import hub
 from oad_models.errors import OadError, first_fault
 from oad_models.manifest import FORMAT_VERSION, Manifest
 
 DEFAULT = Path(__file__).parent / "bundles" / "edge"
 MANIFEST = "manifest.json"
 WEIGHTS = "weights.safetensors"
+BACKBONE = "backbone.safetensors"
 
 
 @dataclass(frozen=True)
@@ -63,13 +65,44 @@ def read(folder: Path) -> Bundle:
     if not (folder / MANIFEST).is_file():
         raise OadError(f"{folder} is not a model bundle: it has no {MANIFEST}")
     manifest = _read_manifest(folder / MANIFEST)
-    for name, expected in manifest.files.items():
-        if Path(name).name != name or not (folder / name).is_file():
-            raise OadError(f"the bundle {folder} is damaged: {name} is missing")
-        if checksum((folder / name).read_bytes()) != expected:
-            raise OadError(f"the bundle {folder} is damaged: {name} does not match its checksum")
+    # A name with a path in it is not taken for absent, so that it is refused.
+    absent = {n for n in manifest.hub if Path(n).name == n and not (folder / n).exists()}
+    _verify(folder, manifest, [name for name in manifest.files if name not in absent])
+    if absent:
+        folder = _completed(folder, manifest)
     # Runtimes refuse weights behind a link, and `colcon build --symlink-install` makes links.
     return Bundle((folder / WEIGHTS).resolve().parent, manifest)
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "oad_ros"
+
+
+def _verify(folder: Path, manifest: Manifest, names: Iterable[str]) -> None:
+    for name in names:
+        if Path(name).name != name or not (folder / name).is_file():
+            raise OadError(f"the bundle {folder} is damaged: {name} is missing")
+        if checksum((folder / name).read_bytes()) != manifest.files[name]:
+            raise OadError(f"the bundle {folder} is damaged: {name} does not match its checksum")
+
+
+def _completed(folder: Path, manifest: Manifest) -> Path:
+    """A copy in the cache that has the hub's files too, since runtimes want them side by side."""
+    whole = cache_folder() / "bundles" / checksum(json.dumps(manifest.files).encode())[:16]
+    if not whole.exists():
+        files = Bundle(folder, manifest).contents(set(manifest.files) - set(manifest.hub))
+        for name, source in manifest.hub.items():
+            files[name] = hub.download(source).read_bytes()
+            if checksum(files[name]) != manifest.files[name]:
+                raise OadError(f"{source.repository} has changed since {folder} was trained on it")
+        try:
+            write(whole, manifest, files)
+        except (OSError, OadError) as error:
+            # Unless another process was quicker.
+            if not whole.exists():
+                raise OadError(f"cannot write {whole}: {error}; set XDG_CACHE_HOME") from None
+    _verify(whole, manifest, manifest.files)
+    return whole
 
 
 def _read_manifest(path: Path) -> Manifest:

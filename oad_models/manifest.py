@@ -67,6 +67,11 @@ class DataSource(_Section):
     terms: str
 
 
+class HubFile(_Section):
+    repository: str
+    file: str
+
+
 class Excerpt(_Section):
     """A stretch of a recording, in seconds. `topic` is a bag's, and `fps` an image folder's."""
 
@@ -88,7 +93,10 @@ class Lesson(_Section):
 
 
 class Manifest(_Section):
-    """The graphs score the first `actions`. The others are `taught`, in that order."""
+    """The graphs score the first `actions`. The others are `taught`, in that order.
+
+    `hub` says where to get those `files` that the folder may lack.
+    """
 
     format_version: int
     name: str
@@ -101,13 +109,15 @@ class Manifest(_Section):
     architecture: Dict[str, Any]
     graphs: Dict[str, GraphSpec]
     files: Dict[str, str]
+    hub: Dict[str, HubFile] = {}
 
     @model_validator(mode="after")
     def _check_graphs(self) -> "Manifest":
         for role in _NEEDED_ROLES:
             if not self.graphs_for(role):
                 raise ValueError(f"no graph has the role {role!r}")
-        for file in [each.file for each in self.graphs.values()] + [x.file for x in self.taught]:
+        named = [each.file for each in self.graphs.values()] + [x.file for x in self.taught]
+        for file in [*named, *self.hub]:
             if file not in self.files:
                 raise ValueError(f"{file} has no checksum")
         trained = len(self.actions) - len(self.taught)

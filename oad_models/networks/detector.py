@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from safetensors.torch import load_file
 from torch import nn
 
-from oad_models.bundle import WEIGHTS, Bundle
+from oad_models.bundle import BACKBONE, WEIGHTS, Bundle
 from oad_models.networks.acdnet.model import ACDnet
 from oad_models.networks.colar.model import Colar
+from oad_models.networks.context import ContextEncoder
 from oad_models.networks.graph import Graph
 from oad_models.networks.graphs import ActGraph, KeyGraph, WarpGraph
+from oad_models.networks.gru import GruHead
 from oad_models.networks.person import PersonEncoder
 from oad_models.networks.presets import Architecture
 
@@ -20,7 +24,9 @@ class ActionDetector(nn.Module):
         self.sizes = sizes
         self.acdnet = ACDnet(sizes, pretrained=pretrained)
         self.person = PersonEncoder(sizes)
-        self.colar = Colar(sizes, classes)
+        shape = self.acdnet.level_shapes[-1]
+        self.context = ContextEncoder(shape, sizes.step_channels) if sizes.context else None
+        self.colar: Any = (GruHead if sizes.gru else Colar)(sizes, classes)
 
     def graphs(self) -> dict[str, Graph]:
         warp = {"warp": WarpGraph(self)} if self.sizes.approximation else {}
@@ -30,5 +36,15 @@ class ActionDetector(nn.Module):
     def from_bundle(cls, bundle: Bundle) -> ActionDetector:
         manifest = bundle.manifest
         model = cls(Architecture(**manifest.architecture), len(manifest.actions))
-        model.load_state_dict(load_file(bundle.folder / WEIGHTS))
+        model.load_parts(bundle, "")
         return model.eval()
+
+    def load_parts(self, bundle: Bundle, *prefixes: str) -> None:
+        """Take the bundle's weights whose names start with any of `prefixes`."""
+        backbone = self.acdnet.features.backbone
+        stored = load_file(bundle.folder / WEIGHTS)
+        if self.acdnet.features.frozen:
+            backbone.load(bundle.folder / BACKBONE)
+            stored.update(backbone.state_dict(prefix="acdnet.features.backbone."))
+        own = self.state_dict()
+        self.load_state_dict({n: stored[n] if n.startswith(prefixes) else own[n] for n in own})

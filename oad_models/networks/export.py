@@ -17,11 +17,13 @@ from typing import Any, Mapping
 import onnx
 import torch
 from safetensors.torch import load, save
+from torch import nn
 
 from oad_models import bundle
 from oad_models.backends import reference
 from oad_models.errors import OadError
 from oad_models.manifest import FORMAT_VERSION, GraphSpec, Manifest, TensorSpec
+from oad_models.networks.acdnet import dinov2
 from oad_models.networks.graph import STATE, Graph
 
 OPSET = 16
@@ -32,27 +34,33 @@ def export(
     description: Mapping[str, Any],
     folder: Path,
     extras: Mapping[str, bytes] | None = None,
+    whole: bool = True,
 ) -> None:
     """Create `folder`. `description` holds the manifest's fields that the network does not fix.
 
-    `model` has `sizes` and `graphs()`. `extras` are more files, by name: the bank, and taught actions' scorers.
+    `model` has `sizes` and `graphs()`. `extras` are more files, by name: the bank, and taught
+    actions' scorers. Unless it is to be `whole`, the bundle leaves out a backbone from the hub.
     """
     bundle.check_free(folder)
     model = model.cpu().eval()
+    prefix, borrowed = _borrowed(model)
     # Norm statistics can leave FP16's range, and vectors take little room.
     weights = save(
         {
             name: (tensor.half() if tensor.dim() > 1 else tensor).contiguous()
             for name, tensor in model.state_dict().items()
+            if not (borrowed and name.startswith(prefix))
         }
     )
     # The reference outputs must come from the weights as they are stored.
     model = copy.deepcopy(model)
-    model.load_state_dict(load(weights))
-    files, graphs, runs = {**(extras or {}), bundle.WEIGHTS: weights}, {}, {}
+    model.load_state_dict(load(weights), strict=not borrowed)
+    files, graphs, runs = {**(extras or {}), bundle.WEIGHTS: weights, **borrowed}, {}, {}
     for name, graph in model.graphs().items():
         proto = _trace(graph.eval())
-        _point_at(weights, proto)
+        _point_at(proto, bundle.WEIGHTS, weights)
+        for file, content in borrowed.items():
+            _point_at(proto, file, content, prefix)
         files[f"{name}.onnx"] = proto.SerializeToString()
         graphs[name] = _describe(graph, f"{name}.onnx")
         runs[name] = graph.run
@@ -62,9 +70,18 @@ def export(
         architecture=asdict(model.sizes),
         graphs=graphs,
         files={name: bundle.checksum(content) for name, content in files.items()},
+        hub=dict.fromkeys(borrowed, dinov2.SOURCE),
         **description,
     )
-    bundle.write(folder, manifest, files)
+    bundle.write(folder, manifest, {n: files[n] for n in files if whole or n not in borrowed})
+
+
+def _borrowed(model: nn.Module) -> tuple[str, dict[str, bytes]]:
+    """What the names of the hub's weights start with, and their file, if there is any."""
+    for name, module in model.named_modules():
+        if isinstance(module, dinov2.Dinov2):
+            return f"{name}.", {bundle.BACKBONE: module.file.read_bytes()}
+    return "", {}
 
 
 def _trace(graph: Graph) -> onnx.ModelProto:
@@ -93,23 +110,22 @@ def _trace(graph: Graph) -> onnx.ModelProto:
     return proto
 
 
-def _point_at(weights: bytes, proto: onnx.ModelProto) -> None:
-    """Replace each FP16 weight with a reference into the safetensors file and a cast."""
+def _point_at(proto: onnx.ModelProto, file: str, weights: bytes, prefix: str = "") -> None:
+    """Replace each matrix with a reference into a safetensors file, and a cast if it is FP16."""
     start = 8 + int.from_bytes(weights[:8], "little")
-    stored = json.loads(weights[8:start])
+    stored = {prefix + name: entry for name, entry in json.loads(weights[8:start]).items()}
     for tensor in proto.graph.initializer:
         entry = stored.get(tensor.name)
-        if entry is None or entry["dtype"] != "F16":
+        if entry is None or len(entry["shape"]) < 2:
             continue
         first, last = entry["data_offsets"]
-        half = f"{tensor.name}.half"
-        cast = onnx.helper.make_node("Cast", [half], [tensor.name], to=onnx.TensorProto.FLOAT)
-        proto.graph.node.insert(0, cast)
-        onnx.external_data_helper.set_external_data(
-            tensor, bundle.WEIGHTS, start + first, last - first
-        )
+        onnx.external_data_helper.set_external_data(tensor, file, start + first, last - first)
         tensor.ClearField("raw_data")
-        tensor.name, tensor.data_type = half, onnx.TensorProto.FLOAT16
+        if entry["dtype"] == "F16":
+            half = f"{tensor.name}.half"
+            cast = onnx.helper.make_node("Cast", [half], [tensor.name], to=onnx.TensorProto.FLOAT)
+            proto.graph.node.insert(0, cast)
+            tensor.name, tensor.data_type = half, onnx.TensorProto.FLOAT16
     # Version 8 is the one that TensorRT 8.5 and ONNX Runtime 1.19 both read.
     proto.ir_version = 8
 

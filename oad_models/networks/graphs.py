@@ -25,7 +25,7 @@ class _Part(Graph):
     def __init__(self, model: ActionDetector, batch: int = 1) -> None:
         super().__init__()
         self.acdnet, self.person, self.colar = model.acdnet, model.person, model.colar
-        self.sizes, self.batch = model.sizes, batch
+        self.context, self.sizes, self.batch = model.context, model.sizes, batch
         self.cells = self.acdnet.level_shapes[0][1:]
         self.level_sizes = [math.prod(shape) for shape in self.acdnet.level_shapes]
 
@@ -42,7 +42,11 @@ class _Part(Graph):
     def _read(self, levels: Sequence[Tensor]) -> tuple[Tensor, Tensor]:
         boxes, logits = self.acdnet.head(levels)
         detections = torch.cat([boxes, logits.sigmoid()], dim=2)[0]
-        return detections, self.acdnet.parts(levels[0]).sigmoid()
+        parts = self.acdnet.parts(levels[0]).sigmoid()
+        if self.context is None:
+            return detections, parts
+        # The context travels with the parts, as further maps of their size.
+        return detections, torch.cat([parts, levels[-1].reshape(1, -1, *self.cells)], dim=1)
 
 
 class KeyGraph(_Part):
@@ -99,12 +103,13 @@ class ActGraph(_Part):
 
     def example(self) -> dict[str, Tensor]:
         people, side = self.batch, self.sizes.crop_size
+        maps = len(PARTS) + self.sizes.context * self.level_sizes[-1] // math.prod(self.cells)
         return {
             "crops": torch.zeros(people, CROPS, side, side, dtype=torch.uint8),
             "windows": torch.zeros(people, 4),
             "geometry": torch.zeros(people, len(GEOMETRY)),
             "age": torch.zeros(people, 1),
-            "appearance": torch.zeros(1, len(PARTS), *self.cells),
+            "appearance": torch.zeros(1, maps, *self.cells),
             "history": torch.zeros(people, sum(self.colar.rows), self.sizes.step_channels),
         }
 
@@ -117,7 +122,10 @@ class ActGraph(_Part):
         appearance: Tensor,
         history: Tensor,
     ) -> tuple[Tensor, ...]:
-        pooled = self.person.pool(appearance, windows)
+        pooled = self.person.pool(appearance[:, : len(PARTS)], windows)
         motion = self.person.motion(crops.float())
-        scores, _, history = self.colar.step(self.person(motion, pooled, geometry), history, age)
+        encoded = self.person(motion, pooled, geometry)
+        if self.context is not None:
+            encoded = encoded + self.context(self.context.pool(appearance, windows, geometry))
+        scores, _, history = self.colar.step(encoded, history, age)
         return scores, embed(motion, pooled, geometry, self.person.centres), history

@@ -2,12 +2,19 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 
 @dataclass(frozen=True)
 class Architecture:
-    """Sizes of ACDnet and Colar. Images are height by width; `window` counts Colar's steps."""
+    """Sizes of ACDnet and Colar. Images are height by width; `window` counts Colar's steps.
+
+    beta: the static branch's share of the score. At 0 or 1, the other branch is left out.
+    approximation, scale_map, memory: ACDnet's parts.
+    context: Colar also sees the backbone's features.
+    exclusive: a person does one thing at most, so the classes share a softmax.
+    gru: a GRU takes Colar's place.
+    """
 
     backbone: str
     image_size: tuple[int, int]
@@ -22,6 +29,11 @@ class Architecture:
     exemplars_per_class: int
     beta: float
     approximation: bool = True
+    scale_map: bool = True
+    memory: bool = True
+    context: bool = False
+    exclusive: bool = False
+    gru: bool = False
 
 
 PRESETS = {
@@ -40,3 +52,4 @@ PRESETS = {
         beta=0.3,
     ),
 }
+PRESETS["accurate"] = replace(PRESETS["edge"], backbone="facebook/dinov2-small")

@@ -7,7 +7,7 @@ that exists, and the small N_flow needs more steps than N_feat can afford.
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Any
+from typing import Any, Callable, Sequence
 
 import torch
 from torch import Tensor, nn
@@ -19,11 +19,13 @@ from oad_models.training import loop
 from oad_models.training.detection_loss import detection_losses
 from oad_models.training.draws import Draws, column
 from oad_models.training.photometric import to_grey
-from oad_models.training.replay import Replay
+from oad_models.training.replay import FlowReplay, Replay
 from oad_models.training.scenes import SceneMaker, Scenes
 
 # N_flow refines its own output frame after frame, so it must learn to hold still once right.
 _REFINEMENTS = 3
+# A frozen backbone costs far more than the rest, so its features are learnt from this many times.
+_FEATURE_REUSE = 3
 
 
 class _SingleConv(nn.Conv2d):
@@ -47,27 +49,76 @@ def prepare(acdnet: ACDnet, device: torch.device) -> None:
     if device.type != "cpu":
         return
     backbone: Any = acdnet.features.backbone
-    for early in (backbone.conv_stem, backbone.bn1, *backbone.blocks[:2]):
+    first = (
+        () if acdnet.features.frozen else (backbone.conv_stem, backbone.bn1, *backbone.blocks[:2])
+    )
+    for early in first:
         early.requires_grad_(False).register_forward_pre_hook(_keep_statistics)
     for module in acdnet.features.modules():
         if isinstance(module, nn.Conv2d) and module.groups > 1:
             module.__class__ = _SingleConv
 
 
+def _channels_last(maps: Tensor) -> Tensor:
+    return maps.contiguous(memory_format=torch.channels_last)
+
+
 def extract(acdnet: ACDnet, images: Tensor) -> list[Tensor]:
     with loop.mixed_precision(images.device):
-        levels = acdnet.features(images.contiguous(memory_format=torch.channels_last))
+        levels = acdnet.features(_channels_last(images))
     return [level.float() for level in levels]
+
+
+def reuse_of(acdnet: ACDnet) -> int:
+    """By this factor, the detector's fresh samples are fewer than its batch."""
+    return _FEATURE_REUSE if acdnet.features.frozen else 1
+
+
+def train_neck(
+    acdnet: ACDnet,
+    draw: Callable[[float], tuple[Sequence[Tensor], Tensor, Tensor]],
+    schedule: loop.Schedule,
+    checkpoint: Path,
+) -> None:
+    """Train all of the detector but its backbone. `draw` gives stages, boxes and parts."""
+    replay = Replay(1200) if acdnet.features.frozen else None
+
+    def losses(progress: float) -> dict[str, Tensor]:
+        stages, boxes, parts = draw(progress)
+        if replay:
+            *stages, boxes, parts = replay.exchange([*stages, boxes, parts], schedule.batch)
+        with loop.mixed_precision(boxes.device):
+            levels = acdnet.features.pyramid([_channels_last(stage) for stage in stages])
+        return detection_losses(acdnet, levels, boxes, parts, torch.ones_like(boxes[:, 0, 0]))
+
+    trained = nn.ModuleList([acdnet.features.neck(), acdnet.head, acdnet.parts])
+    loop.fit(trained, losses, schedule, checkpoint)
+
+
+@torch.no_grad()
+def backbone_stages(acdnet: ACDnet, images: Tensor) -> list[Tensor]:
+    with loop.mixed_precision(images.device):
+        return acdnet.features.stages(_channels_last(images))
 
 
 def train_detector(
     acdnet: ACDnet, maker: SceneMaker, schedule: loop.Schedule, checkpoint: Path
 ) -> None:
+    def stills(progress: float) -> Scenes:
+        return maker.stills(mosaic_share=0.5 if progress < 0.85 else 0.25)
+
+    def frozen_stages(progress: float) -> tuple[list[Tensor], Tensor, Tensor]:
+        scenes = stills(progress)
+        return backbone_stages(acdnet, scenes.images), scenes.boxes, scenes.parts
+
     def losses(progress: float) -> dict[str, Tensor]:
-        scenes = maker.stills(mosaic_share=0.5 if progress < 0.85 else 0.25)
+        scenes = stills(progress)
         levels, weight = extract(acdnet, scenes.images), torch.ones_like(scenes.boxes[:, 0, 0])
         return detection_losses(acdnet, levels, scenes.boxes, scenes.parts, weight)
 
+    if acdnet.features.frozen:
+        train_neck(acdnet, frozen_stages, schedule, checkpoint)
+        return
     trained = nn.ModuleList([acdnet.features, acdnet.head, acdnet.parts])
     loop.fit(trained, losses, schedule, checkpoint, acdnet.features.backbone.parameters(), 0.4)
 
@@ -103,7 +154,7 @@ def train_scene_flow(
     network: SceneFlow, maker: SceneMaker, schedule: loop.Schedule, checkpoint: Path
 ) -> None:
     """`maker` gives the fresh pairs, which may be fewer than a batch."""
-    replay = Replay()
+    replay = FlowReplay()
 
     def losses(progress: float) -> dict[str, Tensor]:
         sample = replay.exchange(_flow_sample(maker.pairs(shrink=2)), schedule.batch)

@@ -21,7 +21,7 @@ from oad_models.training import loop
 from oad_models.training.atlas import CERTAIN, Atlas
 from oad_models.training.draws import Draws, affine, column, grid, invert, sample, transform
 from oad_models.training.photometric import distort, to_grey
-from oad_models.training.replay import REUSE, Replay
+from oad_models.training.replay import REUSE, FlowReplay
 from oad_models.training.scenes import cut_out_alpha
 
 _LIMBS = [PARTS.index(part) for part in ("elbow", "wrist", "knee", "ankle")]
@@ -137,7 +137,7 @@ def train_person_flow(
         _PairMaker(atlas, crop_size, max(schedule.batch // REUSE, 4)),
         Draws(schedule.batch, atlas.device),
     )
-    replay = Replay()
+    replay = FlowReplay()
 
     def losses(progress: float) -> dict[str, Tensor]:
         current, earlier, flow = (torch.cat(both) for both in zip(maker.real(), maker.made_up()))

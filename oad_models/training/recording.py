@@ -6,35 +6,27 @@ Clips and photos go through the same `Perception` as a live stream.
 from __future__ import annotations
 
 import zlib
-from collections import defaultdict
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 from typing import Iterator, Sequence
 
 import cv2
 import numpy as np
 import torch
-from torch.nn import functional
 
-from oad_models import bundle
 from oad_models.data.clips import Clip, Span
 from oad_models.data.postures import Posture
 from oad_models.evaluation.photos import read_photo
 from oad_models.model import Model
-from oad_models.networks.detector import ActionDetector
-from oad_models.networks.person import PersonEncoder
 from oad_models.streaming.boxes import areas, iou
-from oad_models.streaming.frame import Frame
-from oad_models.streaming.perception import Perception
 from oad_models.streaming.settings import StreamSettings
-from oad_models.training import loop
+from oad_models.streaming.tracker import Tracker
+from oad_models.training.observer import Observer, Seen, observer_for
 from oad_models.training.puppets.filming import film
 from oad_models.training.retakes import Footage, Retake
 from oad_models.training.tracks import MASKED, Track, label_steps, save_shard
 
 _FEWEST_STEPS = 4
-_BATCH = 8
 _WIDEST = 480
 _FURNITURE_SCORE, _FURNITURE_STEPS = 0.65, 40
 _PHOTO_SECONDS = 1.2
@@ -58,29 +50,21 @@ class Job:
     alone: bool = False
 
 
-@cache
-def _encoder(folder: Path) -> PersonEncoder:
-    torch.set_num_threads(1)
-    return ActionDetector.from_bundle(bundle.read(folder)).person.to(
-        memory_format=torch.channels_last
-    )
-
-
 @torch.no_grad()
 def record(model: Model, job: Job) -> None:
     rng = np.random.default_rng(zlib.crc32(job.shard.name.encode()))
-    encoder = _encoder(job.bundle)
+    observer = observer_for(job.bundle)
     tracks: list[Track] = []
     for clip in job.clips:
         footage = _clip_footage(model, clip)
         for _ in range(job.takes):
-            tracks += _follow(model, encoder, Retake(footage, rng), job.alone)
+            tracks += _follow(model, observer, Retake(footage, rng), job.alone)
     for photo in job.photos:
         footage = _photo_footage(photo)
         for _ in range(job.takes):
-            tracks += _follow(model, encoder, Retake(footage, rng), job.alone)
+            tracks += _follow(model, observer, Retake(footage, rng), job.alone)
     if job.backdrops:
-        tracks += _puppets(model, encoder, job, rng)
+        tracks += _puppets(model, observer, job, rng)
     save_shard(tracks, job.shard)
 
 
@@ -113,66 +97,34 @@ def _photo_footage(photo: Posture) -> Footage:
     return Footage([rgb] * count, 10, spans, [], None, boxes)
 
 
-def _track(
-    encoder: PersonEncoder,
-    crops: np.ndarray,
-    pooled: np.ndarray,
-    geometry: np.ndarray,
-    targets: np.ndarray,
-) -> Track:
-    # Kernels are tuned for each batch size, so batches have one size.
-    padded = functional.pad(torch.from_numpy(crops), (0, 0) * 3 + (0, -len(crops) % _BATCH))
-    with loop.mixed_precision(padded.device):
-        motion = torch.cat([encoder.motion(batch.float()) for batch in padded.split(_BATCH)])
-    return Track(
-        motion[: len(crops)].half(),
-        torch.from_numpy((pooled * 255).round().astype(np.uint8)),
-        torch.from_numpy(geometry),
-        torch.from_numpy(targets),
-    )
-
-
-def _follow(model: Model, encoder: PersonEncoder, take: Retake, alone: bool) -> Iterator[Track]:
+def _follow(model: Model, observer: Observer, take: Retake, alone: bool) -> Iterator[Track]:
     """The tracks that are mostly on the actor, and those on what only looks like a person."""
-    perception, origin = Perception(model.runner), None
-    steps: dict[int, list[tuple]] = defaultdict(list)
-    for rgb, stamp in take.frames():
-        origin = stamp if origin is None else origin
-        frame = Frame(rgb, model.runner.image_size)
-        _, step = perception.update(frame, round(stamp - origin, 4), _DOUBTING)
-        if step is None:
-            continue
-        tracks, seen = perception.tracker.tracks, step.observation
-        visible = np.isin(tracks["id"], perception.tracker.visible()["id"])
-        actor = take.actor_box(stamp)
+
+    def label(stamp: float, boxes: np.ndarray, tracker: Tracker) -> list[np.ndarray]:
+        tracks, actor = tracker.tracks, take.actor_box(stamp)
+        visible = np.isin(tracks["id"], tracker.visible()["id"])
         if actor is None:
-            fit = np.sqrt(areas(tracks["box"])) * tracks["score"] ** 2 * visible
+            fit = np.sqrt(areas(boxes)) * tracks["score"] ** 2 * visible
         else:
-            fit = iou(tracks["box"] * frame.to_input, actor[None])[:, 0]
+            fit = iou(boxes, actor[None])[:, 0]
             fit *= (fit > 0.3) & visible
         # Beside someone who is alone, anything weak and clear of them is furniture.
-        clear = iou(tracks["box"], tracks["box"][fit.argmax()][None])[:, 0] == 0
+        clear = iou(boxes, boxes[fit.argmax()][None])[:, 0] == 0
         furniture = clear & (tracks["best"] < _FURNITURE_SCORE) & (actor is None and alone)
-        appearance = torch.from_numpy(np.asarray(step.appearance))
-        pooled = encoder.pool(appearance, torch.from_numpy(seen.windows)).numpy()
-        for row, person in enumerate(step.ids):
-            acting = fit[row] > 0 and fit[row] == fit.max()
-            observed = seen.crops[row], pooled[row], seen.geometry[row]
-            steps[person].append((stamp, acting, furniture[row], *observed))
-    for rows in steps.values():
-        stamps, acted, idle, *columns = (np.array(column) for column in zip(*rows))
+        return [np.full(len(fit), stamp), (fit > 0) & (fit == fit.max()), furniture]
+
+    for seen, (stamps, acted, idle) in observer.follow(model, take.frames(), _DOUBTING, label):
         if acted.sum() >= max(_FEWEST_STEPS, len(acted) / 3):
             targets = label_steps(stamps, take.spans, take.unknown, model.manifest.actions)
             targets[~acted] = MASKED
-            kept = slice(np.flatnonzero(acted)[-1] + 1)
-            yield _track(encoder, *(column[kept] for column in (*columns, targets)))
+            yield observer.track(seen, targets[: np.flatnonzero(acted)[-1] + 1])
         elif len(idle) >= 2 * _FEWEST_STEPS and idle.all():
             targets = label_steps(stamps, [], [], model.manifest.actions)
-            yield _track(encoder, *(column[:_FURNITURE_STEPS] for column in (*columns, targets)))
+            yield observer.track(seen, targets[:_FURNITURE_STEPS])
 
 
 def _puppets(
-    model: Model, encoder: PersonEncoder, job: Job, rng: np.random.Generator
+    model: Model, observer: Observer, job: Job, rng: np.random.Generator
 ) -> Iterator[Track]:
     greys = (cv2.cvtColor(read_photo(path), cv2.COLOR_RGB2GRAY) for path in job.backdrops)
     backdrops = [cv2.resize(grey, (256, 256), interpolation=cv2.INTER_AREA) for grey in greys]
@@ -184,4 +136,5 @@ def _puppets(
             )
             for column, name in zip(targets.T, model.classes):
                 column[(column == 1) & filmed.hidden.get(name, False)] = MASKED
-            yield _track(encoder, filmed.crops, filmed.pooled, filmed.geometry, targets)
+            seen = Seen(filmed.crops, filmed.pooled, filmed.geometry, filmed.geometry[:, :0])
+            yield observer.track(seen, targets)

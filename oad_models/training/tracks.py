@@ -27,6 +27,7 @@ class Track:
     motion: Tensor
     pooled: Tensor
     geometry: Tensor
+    context: Tensor
     targets: Tensor
 
 
@@ -89,5 +90,6 @@ class TrackStore:
 
         self.motion, self.pooled = joined("motion"), joined("pooled")
         self.geometry, self.targets = joined("geometry"), joined("targets")
+        self.context = joined("context")
         self.lengths, self.weights = joined("lengths"), torch.cat(weights).to(device)
         self.starts = self.lengths.cumsum(0) - self.lengths

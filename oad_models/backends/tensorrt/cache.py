@@ -8,14 +8,14 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Callable, Iterator
 
-from oad_models.bundle import checksum
+from oad_models.bundle import cache_folder, checksum
 from oad_models.errors import OadError
 
 
 def default_folder() -> Path:
     if os.environ.get("OAD_ENGINE_CACHE"):
         return Path(os.environ["OAD_ENGINE_CACHE"]).expanduser()
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "oad_ros" / "engines"
+    return cache_folder() / "engines"
 
 
 class Cache:

@@ -43,6 +43,6 @@ class DetectionHead(nn.Module):
 
     def forward(self, levels: Sequence[Tensor]) -> tuple[Tensor, Tensor]:
         """Return each cell's box corners in pixels, B x cells x 4, and its class logits."""
-        outputs = [self.predict(self.layers(level)).flatten(2) for level in levels]
+        outputs = [self.predict(self.layers(level)).flatten(2) for level in levels[: len(STRIDES)]]
         cells = torch.cat(outputs, dim=2).transpose(1, 2).float()
         return self.centres + cells[..., :4] * self.reach, cells[..., 4:]

@@ -6,7 +6,7 @@ Colar sees: unlike raw features, they hold nothing of the room or the clothes.
 
 from __future__ import annotations
 
-from typing import Sequence
+from typing import Any, Sequence
 
 from torch import Tensor, nn
 from torch.nn import functional
@@ -34,7 +34,7 @@ class ACDnet(nn.Module):
         height, width = sizes.image_size
         channels = sizes.feature_channels
         self.level_shapes = [(channels, height // s, width // s) for s in STRIDES]
-        self.features = FeatureNet(sizes.backbone, sizes.pyramid_channels, channels, pretrained)
+        self.sizes, self.features = sizes, FeatureNet(sizes, pretrained)
         self.flow = SceneFlow(height // 2, width // 2, sizes.scene_flow_channels)
         self.warps = nn.ModuleList(Warp(*shape[1:]) for shape in self.level_shapes)
         self.scales = nn.ModuleList(
@@ -45,21 +45,34 @@ class ACDnet(nn.Module):
             nn.init.ones_(scale.get_parameter("bias"))
         self.memories = nn.ModuleList(MemoryAggregation(channels) for _ in STRIDES)
         self.head = DetectionHead(channels, classes, height, width)
+        # The context is a fourth map. It is warped and blended as the level of its size is.
+        self._like = list(range(len(STRIDES)))
+        if sizes.context:
+            self._like.append(self.features.context_level)
+            cells = self.level_shapes[self._like[-1]][1:]
+            self.level_shapes.append((self.features.context_channels, *cells))
         self.parts = nn.Conv2d(channels, len(PARTS), 1)
         nn.init.constant_(self.parts.get_parameter("bias"), -4.0)
 
     def warp(self, levels: Sequence[Tensor], flow: Tensor) -> list[Tensor]:
         flows = _at_every_level(flow)
-        return [warp(level, field) for warp, level, field in zip(self.warps, levels, flows)]
+        return [self.warps[like](level, flows[like]) for level, like in zip(levels, self._like)]
 
     def aggregate(
         self, fresh: Sequence[Tensor], memory: Sequence[Tensor], flow: Tensor, keep: Tensor
     ) -> list[Tensor]:
         """A key frame's features. `flow` points from it to the key frame before."""
+        if not self.sizes.memory:
+            return list(fresh)
         warped = self.warp(memory, flow)
-        return [blend(new, old, keep) for blend, new, old in zip(self.memories, fresh, warped)]
+        blends: Any = self.memories
+        weights = [blend.weight(new, old, keep) for blend, new, old in zip(blends, fresh, warped)]
+        return [new + weights[i] * (old - new) for new, old, i in zip(fresh, warped, self._like)]
 
     def approximate(self, memory: Sequence[Tensor], flow: Tensor, hidden: Tensor) -> list[Tensor]:
         """Any other frame's features, from N_flow's outputs."""
-        scale_maps = [scale(maps) for scale, maps in zip(self.scales, _at_every_level(hidden))]
-        return [level * scale for level, scale in zip(self.warp(memory, flow), scale_maps)]
+        levels = self.warp(memory, flow)
+        if self.sizes.scale_map:
+            for index, (scale, maps) in enumerate(zip(self.scales, _at_every_level(hidden))):
+                levels[index] = levels[index] * scale(maps)
+        return levels

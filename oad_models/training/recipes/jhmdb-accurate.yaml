@@ -1,0 +1,15 @@
+# JHMDB with the accurate preset, on top of a bundle from the recipe `people-accurate`. See docs/jhmdb.md.
+system: tubes
+benchmark: jhmdb1
+preset: accurate
+person_threshold: 0.2
+
+frames_per_clip: 12
+actors: {steps: 500, batch: 16, rate: 0.0007}
+
+takes: 3
+colar:
+  step_channels: 128
+  beta: 0.3
+  consistency: 1.0
+  schedule: {steps: 1000, batch: 48, rate: 0.003, decay: 0.1}

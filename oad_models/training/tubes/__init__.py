@@ -1,0 +1,1 @@
+"""Training the deployed stream on a benchmark whose actors have boxes."""

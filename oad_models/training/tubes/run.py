@@ -1,0 +1,118 @@
+"""From a model that finds people to one that names a benchmark's actions."""
+
+from __future__ import annotations
+
+import logging
+from functools import partial
+from pathlib import Path
+
+import torch
+
+import oad_models
+from oad_models import bundle
+from oad_models.data.tube_sets import read_tube_set
+from oad_models.errors import OadError
+from oad_models.evaluation.workers import Workers
+from oad_models.manifest import ActionSpec, Timing
+from oad_models.networks.detector import ActionDetector
+from oad_models.networks.export import export
+from oad_models.training import acdnet_stages, processes
+from oad_models.training.colar_stage import train_exclusive_colar
+from oad_models.training.context import Run
+from oad_models.training.tracks import TrackStore
+from oad_models.training.tubes import actors
+from oad_models.training.tubes.recipe import Recipe
+from oad_models.training.tubes.recording import Job, record
+
+_LOG = logging.getLogger(__name__)
+# Clips in a shard, which is what a kill can lose.
+_SHARD = 100
+
+
+def train(recipe: Recipe, run: Run) -> None:
+    stages = TubeRun(recipe, run)
+    model = stages.start()
+    stages.actors(model)
+    with processes.first_process_first():
+        stages.record(model)
+    stages.colar(model)
+    if processes.is_first():
+        stages.export(model, run.out, whole=False)
+
+
+class TubeRun:
+    def __init__(self, recipe: Recipe, run: Run) -> None:
+        self.recipe, self.run = recipe, run
+        self.data = read_tube_set(recipe.benchmark, run.data)
+        self.fit, self.val = self.data.held_out()
+        self.base = self._base()
+        self._observer = run.work / "observer"
+
+    def _base(self) -> bundle.Bundle:
+        recipe, path = self.recipe, self.run.perception
+        if path is None:
+            raise OadError("this recipe needs --perception: a bundle from the recipe `people`")
+        base = bundle.read(path).untaught()
+        if base.manifest.architecture.get("backbone") != recipe.sizes().backbone:
+            raise OadError(f"{path} does not have the backbone of the preset {recipe.preset}")
+        if self.data.credit.name in (source.name for source in base.manifest.data):
+            # The robot's recipe takes its JHMDB clips from the first split's training half.
+            seen = base.manifest.benchmark or "jhmdb1"
+            if seen != recipe.benchmark:
+                raise OadError(
+                    f"{path} learnt from {seen}, with clips that {recipe.benchmark} tests"
+                )
+        return base
+
+    def start(self) -> ActionDetector:
+        model = ActionDetector(self.recipe.sizes(), len(self.data.classes))
+        model.load_parts(self.base, "acdnet.", "person.flow.")
+        return model.to(self.run.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+    def actors(self, model: ActionDetector) -> None:
+        """It never sees the held-out clips, so their boxes are as loose as a test clip's."""
+        frames = self.run.work / "frames.pt"
+        with processes.first_process_first():
+            if not frames.exists():
+                actors.gather_frames(self.fit, self.recipe.frames_per_clip, frames)
+        acdnet_stages.prepare(model.acdnet, self.run.device)
+        actors.train_actors(model.acdnet, frames, self.recipe.actors, self.run.work / "actors.pt")
+
+    def jobs(self) -> list[Job]:
+        (folder := self.run.work / "tracks").mkdir(exist_ok=True)
+        halves = {"fit": self.fit, "val": [] if self.recipe.hold_out else self.val}
+        return [
+            Job(folder / f"{half}-{take}-{n}.pt", self._observer, clips[n : n + _SHARD], take)
+            for take in range(self.recipe.takes)
+            for half, clips in halves.items()
+            for n in range(0, len(clips), _SHARD)
+        ]
+
+    def record(self, model: ActionDetector) -> None:
+        """Colar is untrained in the bundle that records, and is not run."""
+        if not self._observer.exists():
+            self.export(model, self._observer)
+        missing = [job for job in self.jobs() if not job.shard.exists()]
+        _LOG.info("recording %d shards of tracks", len(missing))
+        with Workers(partial(oad_models.load, self._observer, threads=1), self.run.jobs) as workers:
+            workers.map(record, missing, "recording")
+
+    def colar(self, model: ActionDetector) -> None:
+        store = TrackStore([(1.0, [job.shard for job in self.jobs()])], self.run.device)
+        head = self.recipe.colar
+        model.to(self.run.device)
+        train_exclusive_colar(
+            model, store, head.consistency, head.schedule, self.run.work / "colar.pt"
+        )
+
+    def export(self, model: ActionDetector, folder: Path, whole: bool = True) -> None:
+        credits = {source.name: source for source in (*self.base.manifest.data, self.data.credit)}
+        description = {
+            "name": f"{self.recipe.benchmark}-{self.recipe.preset}",
+            "benchmark": self.recipe.benchmark,
+            "actions": [ActionSpec(name=name) for name in self.data.classes],
+            "person_threshold": self.recipe.person_threshold,
+            "timing": Timing(first_step=True),
+            "data": list(credits.values()),
+        }
+        export(model, description, folder, whole=whole)
