@@ -33,5 +33,7 @@ def train(recipe: Recipe, run: Run) -> None:
 def _built_on(base: bundle.Bundle, recipe: Recipe) -> ActionDetector:
     model = ActionDetector(PRESETS[recipe.preset], len(recipe.actions))
     source = ActionDetector.from_bundle(base.untaught())
+    if source.sizes.backbone != model.sizes.backbone:
+        raise OadError(f"{base.folder} does not have the backbone of the preset {recipe.preset}")
     model.acdnet, model.person.flow = source.acdnet, source.person.flow
     return model

@@ -1,6 +1,6 @@
 # The default model, sized for two CPU cores. See docs/training.md.
 preset: edge
-most_stills: 2500
+most_stills: 2500  # from each set
 
 # How often ACDnet draws from each set of photos.
 photos:
@@ -40,6 +40,7 @@ actions:
   - {name: fall, threshold: 0.7, start_after: 0.3, momentary: true}
   - {name: lying, threshold: 0.6, start_after: 0.4, end_after: 1.0, release: 0.4}
 
+# In these sets, the box teacher also looks at turned views, to find people who lie down.
 lying_sets: [fall_photos, urfall, gmdcsa]
 
 schedules:
