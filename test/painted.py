@@ -58,7 +58,13 @@ class PaintedBackend:
     def act(self, inputs):
         shades = inputs["crops"][:, 0, 16, 16, None].astype(int)
         scores = np.where(abs(shades - [SHADES[action] for action in ACTIONS]) < 15, 0.9, 0.1)
-        return {"scores": scores, "embedding": scores, "next_history": inputs["history"]}
+        return {"scores": scores, **body_maps(scores), "next_history": inputs["history"]}
+
+
+def body_maps(scores):
+    """Nothing moves, and each action shows as one body part."""
+    pooled = np.pad(scores, [(0, 0), (0, 1)])[..., None, None] * np.ones((4, 4))
+    return {"motion": np.zeros_like(pooled), "pooled": pooled}
 
 
 def _find(grey):

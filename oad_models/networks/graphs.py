@@ -12,7 +12,6 @@ from torch.nn import functional
 from oad_models.networks.acdnet.flow import FLOW_STRIDE
 from oad_models.networks.acdnet.model import PARTS
 from oad_models.networks.acdnet.warp import Warp
-from oad_models.networks.embedding import embed
 from oad_models.networks.graph import Graph
 from oad_models.networks.layers import double_size
 from oad_models.streaming.observation import CROPS, GEOMETRY
@@ -96,10 +95,10 @@ class WarpGraph(_Part):
 
 
 class ActGraph(_Part):
-    """One Colar step for a batch of people."""
+    """One Colar step for a batch of people. Taught actions read `motion` and `pooled`."""
 
     role = "act"
-    outputs = ("scores", "embedding", "next_history")
+    outputs = ("scores", "motion", "pooled", "next_history")
 
     def example(self) -> dict[str, Tensor]:
         people, side = self.batch, self.sizes.crop_size
@@ -128,4 +127,4 @@ class ActGraph(_Part):
         if self.context is not None:
             encoded = encoded + self.context(self.context.pool(appearance, windows, geometry))
         scores, _, history = self.colar.step(encoded, history, age)
-        return scores, embed(motion, pooled, geometry, self.person.centres), history
+        return scores, motion, pooled, history

@@ -8,6 +8,7 @@ import numpy as np
 
 from oad_models.streaming.perception import Step
 from oad_models.streaming.runner import Runner
+from oad_models.teaching.embedding import embed
 from oad_models.teaching.scorer import Scorer
 from oad_models.teaching.trail import Trail
 
@@ -24,8 +25,10 @@ class _Batch:
         self.slots[slot] = person
         self._inputs["age"][slot] = 0
 
-    def step(self, step: Step, rows: dict[int, int]) -> dict[int, tuple[np.ndarray, np.ndarray]]:
-        """Each seated person's probabilities and embedding."""
+    def step(
+        self, step: Step, rows: dict[int, int], describe: bool
+    ) -> dict[int, tuple[np.ndarray, np.ndarray]]:
+        """Each seated person's probabilities and, with `describe`, their embedding."""
         seated = {slot: person for slot, person in enumerate(self.slots) if person is not None}
         slots, taken = list(seated), [rows[person] for person in seated.values()]
         inputs = self._inputs
@@ -37,7 +40,10 @@ class _Batch:
         inputs["history"] = outputs.get("next_history")
         # Any age past the window is the same, and a small number stays exact in FP16.
         inputs["age"] = np.minimum(inputs["age"] + 1, 1000)
-        scores, embeddings = outputs["scores"], outputs.get("embedding", outputs["scores"])
+        scores = outputs["scores"]
+        embeddings = scores[:, :0]
+        if describe:
+            embeddings = embed(outputs["motion"], outputs["pooled"], inputs["geometry"])
         return {person: (scores[slot], embeddings[slot]) for slot, person in seated.items()}
 
 
@@ -66,7 +72,7 @@ class ActionScorer:
         outputs: dict[int, tuple[np.ndarray, np.ndarray]] = {}
         for batch in self._batches:
             if any(batch.slots):
-                outputs.update(batch.step(step, rows))
+                outputs.update(batch.step(step, rows, self._describe))
         scores = {person: row for person, (row, _) in outputs.items()}
         if self._describe:
             self._trails = {person: self._trails.get(person) or Trail() for person in outputs}

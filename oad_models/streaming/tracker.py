@@ -10,7 +10,8 @@ import math
 from typing import Collection
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
+from scipy.sparse import csr_matrix
+from scipy.sparse.csgraph import min_weight_full_bipartite_matching
 
 from oad_models.streaming.boxes import areas, intersections, iou
 from oad_models.streaming.frame import Frame
@@ -161,9 +162,7 @@ class Tracker:
         cost = (1 - overlap) + distance + unlike + 0.3 * (unseen + 1 - detections[:, 4]) - 0.2
         weak = detections[:, 4] < _PLAUSIBLE
         cost[weak & ((self.tracks["best"][:, None] < _SURE) | (overlap < 0.2))] = _MAX_COST
-        tracks, found = linear_sum_assignment(np.minimum(cost, _MAX_COST))
-        good = cost[tracks, found] < _MAX_COST
-        return tracks[good], found[good]
+        return _cheapest_pairs(cost)
 
     def _correct(
         self, rows: np.ndarray, detections: np.ndarray, colours: np.ndarray, threshold: float
@@ -203,6 +202,19 @@ class Tracker:
             self.tracks = tracks[
                 (unseen <= np.where(at_edge, _AWAIT_AT_EDGE, _AWAIT_INSIDE)) & ~doubted
             ]
+
+
+def _cheapest_pairs(cost: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Rows and columns, each used once, where leaving a row out costs _MAX_COST."""
+    rows = np.flatnonzero(cost.min(axis=1) < _MAX_COST)
+    columns = cost[rows].argmin(axis=1)
+    if len(set(columns.tolist())) == len(columns):
+        return rows, columns
+    # scipy.optimize has a solver too, but importing it takes twice the memory. This one takes a
+    # cost of 0 for no edge, hence the offset.
+    rows, columns = min_weight_full_bipartite_matching(csr_matrix(np.minimum(cost, _MAX_COST) + 1))
+    good = cost[rows, columns] < _MAX_COST
+    return rows[good], columns[good]
 
 
 def _colours(boxes: np.ndarray, frame: Frame) -> np.ndarray:

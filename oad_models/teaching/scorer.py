@@ -8,6 +8,8 @@ import numpy as np
 
 from oad_models.bundle import Bundle, pack_arrays
 from oad_models.errors import OadError
+from oad_models.streaming.observation import GEOMETRY
+from oad_models.teaching.embedding import embed
 from oad_models.teaching.trail import MEANS
 
 _SHARPNESS = 2.0
@@ -16,9 +18,10 @@ _SHARPNESS = 2.0
 def descriptor_size(bundle: Bundle) -> int:
     manifest = bundle.manifest
     outputs = manifest.graphs[manifest.graphs_for("act")[0]].outputs
-    if "embedding" not in outputs:
-        raise OadError(f"{bundle.folder} cannot be taught: its graphs give no embedding")
-    return MEANS * outputs["embedding"].shape[1]
+    if "pooled" not in outputs:
+        raise OadError(f"{bundle.folder} cannot be taught: its graphs give no body parts")
+    motion, pooled = (np.zeros((1, *outputs[name].shape[1:])) for name in ("motion", "pooled"))
+    return MEANS * embed(motion, pooled, np.zeros((1, len(GEOMETRY)))).size
 
 
 def directions(descriptors: np.ndarray, centre: np.ndarray, spread: np.ndarray) -> np.ndarray:

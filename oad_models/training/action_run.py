@@ -48,7 +48,7 @@ class ActionRun:
         self.record(model)
         self.colar(model)
         if processes.is_first():
-            self.export(model, self.thresholds(model), out, self.bank(model))
+            self.export(model, self.thresholds(model), out, self.bank())
 
     def record(self, model: ActionDetector) -> None:
         """Colar is untrained in the bundle that records, and is not run."""
@@ -79,8 +79,8 @@ class ActionRun:
         with self._workers(untuned) as workers:
             return choose_thresholds(workers, [clip for clip in self.clips if clip.split == "val"])
 
-    def bank(self, model: ActionDetector) -> dict[str, bytes]:
-        return {bank.FILE: make_bank(model, self.store)}
+    def bank(self) -> dict[str, bytes]:
+        return {bank.FILE: make_bank(self.store)}
 
     def export(
         self,

@@ -65,7 +65,7 @@ class OwnRun(ActionRun):
         if missing:
             raise OadError(f"found nobody during the spans of {', '.join(missing)}; {HOW_TO_LOOK}")
 
-    def bank(self, model: ActionDetector) -> dict[str, bytes]:
+    def bank(self) -> dict[str, bytes]:
         """The base's, since it depends only on the networks that are kept."""
         return self.base.contents({bank.FILE} & set(self.base.manifest.files))
 

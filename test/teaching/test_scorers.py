@@ -10,6 +10,7 @@ from oad_models.manifest import ActionSpec
 from oad_models.streaming.events import EventTracker
 from oad_models.streaming.results import Person
 from oad_models.streaming.runner import Runner
+from oad_models.teaching.embedding import embed
 from oad_models.teaching.fitting import fit
 from oad_models.teaching.separation import peak, raises
 from oad_models.teaching.teacher import THRESHOLD, new_action
@@ -71,7 +72,8 @@ def test_an_example_is_not_blamed_for_what_the_person_did_before_it(run_up, blam
 def models():
     """The painted model, and the same after learning that a dim person is idling."""
     base = painted.load()
-    embeddings = [0.1, 0.1], [0.9, 0.1], [0.1, 0.9]
+    maps = painted.body_maps(np.array([[0.1, 0.1], [0.9, 0.1], [0.1, 0.9]]))
+    embeddings = embed(**maps, geometry=np.tile([0.34, 0.8] + [0] * 9, (3, 1)))
     idle, *others = (np.tile(embedding, (50, MEANS)) for embedding in embeddings)
     scorer = fit(idle, np.vstack(others), idle[:0], 1)
     actions = [*base.manifest.actions, new_action("idle")]

@@ -42,7 +42,7 @@ def test_a_labelled_bag_makes_a_teachable_model_of_its_classes_and_resumes(data,
     np.testing.assert_array_equal(bank.read(new), bank.read(base))
 
     shards = list((tmp_path / "new.work" / "tracks").iterdir())
-    made = make_bank(model, TrackStore([(1, shards)], torch.device("cpu")), steps=20)
+    made = make_bank(TrackStore([(1, shards)], torch.device("cpu")), steps=20)
     (tmp_path / bank.FILE).write_bytes(made)
     assert bank.read(bundle.Bundle(tmp_path, new.manifest)).std(axis=0).max() > 0
 
