@@ -1,0 +1,1 @@
+"""Training Colar on whole frames, as published."""
