@@ -62,7 +62,8 @@ def _read_videos(
 @torch.no_grad()
 def play(network: FrameNetwork, videos: Sequence[LabelledVideo]) -> list[np.ndarray]:
     """For each video, steps x (classes + 1) probabilities."""
-    stream, found = FrameStream(network.colar), {}
+    stream = FrameStream(network.colar)
+    found: dict[int, np.ndarray] = {}
     order = sorted(range(len(videos)), key=lambda index: -len(videos[index]))
     with tqdm(total=sum(map(len, videos)), unit="step", leave=False, disable=None) as bar:
         for first in range(0, len(order), _VIDEOS_AT_ONCE):

@@ -41,7 +41,7 @@ class FrameScores:
 
 def calibrated_ap(truth: np.ndarray, scores: np.ndarray) -> float:
     """AP as if there were as many positives as negatives, so that chance is one half."""
-    ratio = max(np.count_nonzero(~truth), 1) / np.count_nonzero(truth)
+    ratio = max(int((~truth).sum()), 1) / int(truth.sum())
     return float(average_precision_score(truth, scores, sample_weight=np.where(truth, ratio, 1)))
 
 

@@ -30,6 +30,7 @@ class _Source:
         return f"{self._path}{inside}"
 
     def array(self, video: str, faults: Faults) -> np.ndarray | None:
+        found: Any
         if not self._field:
             found = read_npy(self._path / f"{video}.npy", faults)
         elif self._entries is None:  # The pickle is at fault, and has been reported.
