@@ -70,7 +70,7 @@ def joined(device: torch.device) -> Iterator[None]:
         if store.check([_FAULT]):
             raise OadError(store.get(_FAULT).decode()) from None
         text = str(error) if isinstance(error, (OadError, OSError)) else repr(error)
-        store.set(_FAULT, f"process {number}: {text}".encode(errors="replace"))
+        store.set(_FAULT, f"process {number}: {text}".encode(errors="replace").decode())
         raise
     finally:
         distributed.destroy_process_group()

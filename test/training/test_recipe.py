@@ -79,7 +79,7 @@ def train(tmp_path, monkeypatch, capsys):
         (["--recipe", "edge", "--out", "."], "already exists"),
         (["--recipe", "edge", "--benchmark", "jhmdb1"], "--benchmark does not apply"),
         (["--recipe", "edge", "--perception", "none"], "none is not a model bundle"),
-        (["--recipe", "people", "--perception", str(bundle.DEFAULT)], "does not apply"),
+        (["--recipe", "acdnet-jhmdb", "--perception", str(bundle.DEFAULT)], "does not apply"),
     ],
 )
 def test_a_mistake_stops_training_before_it_starts(train, tmp_path, options, cause):
