@@ -128,14 +128,18 @@ def check_free(folder: Path) -> None:
 
 
 def write(folder: Path, manifest: Manifest, files: Mapping[str, bytes]) -> None:
-    """Create a bundle. It appears whole or not at all, and never replaces another."""
-    check_free(folder)
     described = (manifest.model_dump_json(indent=1, exclude_none=True) + "\n").encode()
+    write_folder(folder, {**files, MANIFEST: described})
+
+
+def write_folder(folder: Path, files: Mapping[str, bytes]) -> None:
+    """The folder appears whole or not at all, and never replaces another."""
+    check_free(folder)
     folder.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=f".{folder.name}-", dir=folder.parent) as scratch:
         draft = Path(scratch) / folder.name
         draft.mkdir()
-        for name, content in {**files, MANIFEST: described}.items():
+        for name, content in files.items():
             with (draft / name).open("wb") as file:
                 file.write(content)
                 # A robot is often switched off at the mains.

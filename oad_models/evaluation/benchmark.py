@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import time
+from typing import Callable
 
 import numpy as np
 
@@ -23,15 +24,18 @@ def play_tubes(model: Model, clip: TubeClip, settings: StreamSettings | None = N
 
 
 def time_tubes(
-    model: Model, clip: TubeClip, settings: StreamSettings | None = None
+    model: Model,
+    clip: TubeClip,
+    settings: StreamSettings | None = None,
+    clock: Callable[[], float] = time.perf_counter,
 ) -> tuple[np.ndarray, float]:
     """Those rows, and the seconds that the stream took."""
     # Decoded first, since a key frame would otherwise be extracted meanwhile, off the clock.
     frames, stream = list(clip.frames()), model.stream(settings)
-    started = time.perf_counter()
+    started = clock()
     results = [stream.update(rgb, index / clip.fps) for index, rgb in enumerate(frames)]
     stream.close()
-    seconds = time.perf_counter() - started
+    seconds = clock() - started
     if any(result.fault for result in results):
         raise OadError(f"the model gave numbers that are not finite on {clip.path}")
     rows = [

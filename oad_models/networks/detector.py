@@ -10,7 +10,7 @@ from torch import nn
 from oad_models.bundle import BACKBONE, WEIGHTS, Bundle
 from oad_models.networks.acdnet.model import ACDnet
 from oad_models.networks.colar.model import Colar
-from oad_models.networks.context import ContextEncoder
+from oad_models.networks.context import ContextProbe
 from oad_models.networks.graph import Graph
 from oad_models.networks.graphs import ActGraph, KeyGraph, WarpGraph
 from oad_models.networks.gru import GruHead
@@ -25,7 +25,7 @@ class ActionDetector(nn.Module):
         self.acdnet = ACDnet(sizes, pretrained=pretrained)
         self.person = PersonEncoder(sizes)
         shape = self.acdnet.level_shapes[-1]
-        self.context = ContextEncoder(shape, sizes.step_channels) if sizes.context else None
+        self.context = ContextProbe(shape, classes, sizes.window) if sizes.context else None
         self.colar: Any = (GruHead if sizes.gru else Colar)(sizes, classes)
 
     def graphs(self) -> dict[str, Graph]:
@@ -43,7 +43,7 @@ class ActionDetector(nn.Module):
         """Take the bundle's weights whose names start with any of `prefixes`."""
         backbone = self.acdnet.features.backbone
         stored = load_file(bundle.folder / WEIGHTS)
-        if self.acdnet.features.frozen:
+        if BACKBONE in bundle.manifest.files and self.acdnet.features.frozen:
             backbone.load(bundle.folder / BACKBONE)
             stored.update(backbone.state_dict(prefix="acdnet.features.backbone."))
         own = self.state_dict()

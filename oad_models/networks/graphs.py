@@ -109,7 +109,9 @@ class ActGraph(_Part):
             "geometry": torch.zeros(people, len(GEOMETRY)),
             "age": torch.zeros(people, 1),
             "appearance": torch.zeros(1, maps, *self.cells),
-            "history": torch.zeros(people, sum(self.colar.rows), self.sizes.step_channels),
+            "history": torch.zeros(
+                people, sum(self.colar.rows) + self.sizes.context, self.sizes.step_channels
+            ),
         }
 
     def forward(
@@ -124,7 +126,13 @@ class ActGraph(_Part):
         pooled = self.person.pool(appearance[:, : len(PARTS)], windows)
         motion = self.person.motion(crops.float())
         encoded = self.person(motion, pooled, geometry)
-        if self.context is not None:
-            encoded = encoded + self.context(self.context.pool(appearance, windows, geometry))
-        scores, _, history = self.colar.step(encoded, history, age)
-        return scores, motion, pooled, history
+        if self.context is None:
+            scores, _, history = self.colar.step(encoded, history, age)
+            return scores, motion, pooled, history
+        # The history's last row starts with the probe's running mean.
+        probed = self.context(self.context.pool(appearance, windows, geometry))
+        classes = self.context.linear.out_features
+        prior, mean = self.context.step(probed, history[:, -1, :classes], age)
+        scores, _, past = self.colar.step(encoded, history[:, :-1], age, prior)
+        last = torch.cat([mean, torch.zeros_like(encoded[:, classes:])], dim=1)
+        return scores, motion, pooled, torch.cat([past, last[:, None]], dim=1)

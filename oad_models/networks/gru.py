@@ -26,6 +26,8 @@ class GruHead(nn.Module):
         logits = self.classify(embeddings)
         return logits, logits, embeddings
 
-    def step(self, newest: Tensor, history: Tensor, age: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    def step(
+        self, newest: Tensor, history: Tensor, age: Tensor, prior: Tensor | float = 0.0
+    ) -> tuple[Tensor, Tensor, Tensor]:
         state = self.cell(newest, torch.where(age > 0, history[:, 0], history.new_zeros(())))
-        return probabilities(self.classify(state), self.exclusive), state, state[:, None]
+        return probabilities(self.classify(state) + prior, self.exclusive), state, state[:, None]

@@ -7,7 +7,6 @@ Reading the description needs no torch, so a command can tell cheaply what it wa
 # ruff: noqa: FA100
 
 import json
-import tempfile
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Dict, Literal, Mapping, Sequence, Tuple
 
@@ -63,7 +62,6 @@ def save_network(
     """Create `folder`. It appears whole or not at all, and never replaces another."""
     from safetensors.torch import save
 
-    bundle.check_free(folder)
     saved = Saved(
         folder=folder,
         format_version=1,
@@ -73,13 +71,8 @@ def save_network(
         architecture=dict(architecture),
     )
     weights = {name: tensor.cpu().contiguous() for name, tensor in network.state_dict().items()}
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=f".{folder.name}-", dir=folder.parent) as scratch:
-        draft = Path(scratch) / folder.name
-        draft.mkdir()
-        (draft / bundle.WEIGHTS).write_bytes(save(weights))
-        (draft / DESCRIPTION).write_text(saved.model_dump_json(indent=1) + "\n", "utf-8")
-        draft.rename(folder)
+    described = (saved.model_dump_json(indent=1) + "\n").encode()
+    bundle.write_folder(folder, {bundle.WEIGHTS: save(weights), DESCRIPTION: described})
 
 
 def read_network(folder: Path) -> Saved:

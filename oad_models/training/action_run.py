@@ -14,13 +14,12 @@ import oad_models
 from oad_models.data.catalogue import load_clips
 from oad_models.data.postures import posture_photos
 from oad_models.data.rooms import room_photos
-from oad_models.errors import OadError
 from oad_models.evaluation.workers import Workers
 from oad_models.manifest import ActionSpec
 from oad_models.networks.detector import ActionDetector
 from oad_models.networks.export import export
 from oad_models.teaching import bank
-from oad_models.training import loop, processes
+from oad_models.training import processes
 from oad_models.training.bank import make_bank
 from oad_models.training.colar_stage import train_colar
 from oad_models.training.people_run import describe
@@ -33,7 +32,6 @@ _LOG = logging.getLogger(__name__)
 # About this many retakes or puppets go in a shard, which is what a kill can lose.
 _SHARD = 100
 _BACKDROPS = 25
-HOW_TO_LOOK = "oad detect CLIP --video FILE shows what the model sees"
 
 
 class ActionRun:
@@ -62,8 +60,6 @@ class ActionRun:
                 _LOG.info("recording %d shards of tracks", len(missing))
                 with self._workers(self._observer) as workers:
                     workers.map(record, missing, "recording")
-        if not any(len(loop.load(job.shard)["lengths"]) for job in jobs):
-            raise OadError(f"found nobody in the clips; {HOW_TO_LOOK}")
 
     def colar(self, model: ActionDetector) -> None:
         store = self.store

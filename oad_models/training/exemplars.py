@@ -6,7 +6,7 @@ import torch
 from sklearn.cluster import KMeans
 from torch import Tensor
 
-_CLUSTERED_PER_CLASS = 1500
+CLUSTERED_PER_CLASS = 1500
 
 
 def choose_exemplars(embeddings: Tensor, targets: Tensor, per_class: int) -> Tensor:
@@ -14,7 +14,7 @@ def choose_exemplars(embeddings: Tensor, targets: Tensor, per_class: int) -> Ten
     groups = []
     for members in (*(targets == 1).T, (targets != 1).all(dim=1)):
         points = embeddings[members if members.sum() >= per_class else slice(None)]
-        points = points[:_CLUSTERED_PER_CLASS]
+        points = points[:CLUSTERED_PER_CLASS]
         distances = KMeans(per_class, n_init=1, random_state=0).fit_transform(points.numpy())
         groups.append(points[distances.argmin(axis=0)])
     return torch.stack(groups)

@@ -16,8 +16,9 @@ from oad_models.manifest import ActionSpec
 from oad_models.networks.detector import ActionDetector
 from oad_models.teaching import bank
 from oad_models.training import recipe
-from oad_models.training.action_run import HOW_TO_LOOK, ActionRun
+from oad_models.training.action_run import ActionRun
 from oad_models.training.recording import Job
+from oad_models.training.tracks import HOW_TO_LOOK
 
 # Each clip is retaken until all have played for about this many seconds.
 _PLAY = 3000

@@ -26,7 +26,7 @@ SYSTEMS = {
     "acdnet": "oad_models.training.paper.run",
     "frames": "oad_models.training.frames.run",
 }
-_BUILT_ON_PERCEPTION = ("robot", "tubes")
+_BUILT_ON_PERCEPTION = ("robot", "people", "tubes")
 
 
 def read_recipe(name: str, benchmark: str | None = None) -> tuple[str, Any]:

@@ -11,10 +11,12 @@ import torch
 from torch import Tensor
 
 from oad_models.data.clips import Span
+from oad_models.errors import OadError
 from oad_models.manifest import ActionSpec
 from oad_models.training import loop
 
 MASKED = -1
+HOW_TO_LOOK = "oad detect CLIP --video FILE shows what the model sees"
 # Seconds. An action takes a moment to show, and may be reported a little after it is over.
 _ONSET = 0.15
 _AFTERMATH = 0.5
@@ -61,13 +63,17 @@ def save_shard(tracks: Sequence[Track], path: Path) -> None:
 
 
 class TrackStore:
-    """All steps end to end. `weights` says how often each track is drawn."""
+    """All steps end to end. `weights` says how often each track is drawn.
+
+    `context` is as it was recorded, until the probe's scores are put in its place.
+    """
 
     def __init__(
         self, groups: Sequence[tuple[float, Sequence[Path]]], device: torch.device
     ) -> None:
         """A group is a share of the draws and its shards. Within it, rare actions are favoured."""
         shards, weights = [], []
+        self.group_steps: list[int] = []
         for share, paths in groups:
             loaded = [torch.load(path, mmap=True, weights_only=True) for path in paths]
             loaded = [shard for shard in loaded if len(shard["lengths"])]
@@ -84,6 +90,9 @@ class TrackStore:
             weight = (counts[kinds] + 0.02 * len(kinds)).rsqrt()
             weights.append(weight * share / weight.sum())
             shards += loaded
+            self.group_steps.append(sum(len(shard["targets"]) for shard in loaded))
+        if not shards:
+            raise OadError(f"found nobody in the clips; {HOW_TO_LOOK}")
 
         def joined(name: str) -> Tensor:
             return torch.cat([shard[name] for shard in shards]).to(device)

@@ -16,9 +16,6 @@ from oad_models.training.tracks import MASKED, TrackStore
 _WINDOW = 36
 # These windows hold one step's pose, or a raised hand would be enough to make a wave.
 _FROZEN_SHARE = 0.06
-# The context tells the few training clips apart at once. These windows go without it, so that
-# parts and motion are learnt too.
-_WITHOUT_CONTEXT = 0.4
 # Kernels are tuned for each batch size, so the number of steps is rounded up to few sizes.
 _STEP_MULTIPLE = 256
 _CLOSE_UP = slice(MOTION_CHANNELS, 2 * MOTION_CHANNELS)
@@ -57,8 +54,8 @@ class Batches:
         rows = torch.where(frozen, rows[:, :1], rows)
         count = -(-int(valid.sum()) // _STEP_MULTIPLE) * _STEP_MULTIPLE
         used = valid.flatten().byte().argsort(descending=True, stable=True)[:count]
-        owner, taken = used // self.length, rows.flatten()[used]
-        motion, pooled, geometry = self._inputs(taken)
+        owner = used // self.length
+        motion, pooled, geometry = self._inputs(rows.flatten()[used])
         if augment:
             liveliness = torch.where(frozen, 0.05, 1.0)[owner]
             motion *= liveliness[..., None, None]
@@ -66,15 +63,15 @@ class Batches:
             motion, pooled, geometry = self._augment(motion, pooled, geometry, owner)
         with loop.mixed_precision(motion.device):
             encoded = self._model.person(motion, pooled, geometry).float()
-            if self._model.context is not None:
-                kept = ~draws.chance(_WITHOUT_CONTEXT * augment, 1)[owner]
-                encoded = encoded + self._model.context(store.context[taken].float()) * kept
         steps = encoded.new_zeros(rows.numel(), encoded.shape[1]).index_copy(0, used, encoded)
         targets = store.targets[rows]
         if self._postures is not None:
             targets = targets * (self._postures | ~frozen[..., None])
         targets = torch.where(valid[..., None], targets, MASKED)
         dynamic, static, embeddings = self._model.colar(steps.unflatten(0, rows.shape))
+        if self._model.context is not None:
+            prior = self._model.context.prior(store.context[rows])
+            dynamic, static = dynamic + prior, static + prior
         return dynamic, static, embeddings, targets
 
     def _inputs(self, rows: Tensor) -> tuple[Tensor, Tensor, Tensor]:

@@ -30,8 +30,8 @@ COMMANDS = {
     "export": "write a bundle's ONNX graphs",
 }
 _TRAINING_PACKAGES = {
-    "huggingface_hub", "onnx", "safetensors", "sklearn", "timm", "torch", "torchvision",
-    "transformers",
+    "huggingface_hub", "matplotlib", "onnx", "safetensors", "sklearn", "timm", "torch",
+    "torchvision", "transformers",
 }  # fmt: skip
 
 

@@ -64,3 +64,28 @@ def test_loading_imports_neither_torch_nor_usage_reporting(root):
         "print([name for name in ('torch', 'openvino_telemetry') if sys.modules.get(name)])"
     )
     assert subprocess.check_output([sys.executable, "-c", script], cwd=root, text=True) == "[]\n"
+
+
+@pytest.fixture
+def hub_file(copy, tmp_path, monkeypatch):
+    """The copy's weights are moved to a stand-in for the hub."""
+    moved = (copy / bundle.WEIGHTS).rename(tmp_path / "on_the_hub")
+    edit(copy, hub={bundle.WEIGHTS: {"repository": "some/model", "file": moved.name}})
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    monkeypatch.setattr(bundle.hub, "download", lambda source: tmp_path / source.file)
+    return moved
+
+
+def test_a_file_on_the_hub_is_fetched_once_and_later_edits_hold(copy, hub_file):
+    whole = bundle.read(copy).folder
+    assert (whole / bundle.WEIGHTS).read_bytes() == hub_file.read_bytes()
+    hub_file.unlink()
+    edit(copy, person_threshold=0.9)
+    assert oad_models.load(copy).manifest.person_threshold == 0.9
+    assert not (copy / bundle.WEIGHTS).exists()
+
+
+def test_a_file_that_changed_on_the_hub_is_refused(copy, hub_file):
+    hub_file.write_bytes(b"other weights")
+    with pytest.raises(OadError, match="some/model has changed"):
+        bundle.read(copy)

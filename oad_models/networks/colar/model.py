@@ -40,8 +40,13 @@ class Colar(nn.Module):
             logits.append(self.static(steps.flatten(0, 1)).unflatten(0, steps.shape[:2]))
         return logits[0], logits[-1], steps
 
-    def step(self, newest: Tensor, history: Tensor, age: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """Probabilities, embedding and new history for one step. Age 0 clears the history."""
+    def step(
+        self, newest: Tensor, history: Tensor, age: Tensor, prior: Tensor | None = None
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        """Probabilities, embedding and new history for one step. Age 0 clears the history.
+
+        `prior` is added to both branches' logits.
+        """
         history = torch.where(age[:, None] > 0, history, history.new_zeros(()))
         past = list(history.split(self.rows, dim=1))
         for index, conv in enumerate(self._snippet):
@@ -52,6 +57,7 @@ class Colar(nn.Module):
         if self.beta < 1:
             dynamic, past[convs:] = self.dynamic.step(newest, past[convs:], age)
             logits.append(dynamic)
+        logits = logits if prior is None else [each + prior for each in logits]
         return self.fuse(logits[-1], logits[0]), newest, torch.cat(past, dim=1)
 
     def fuse(self, dynamic: Tensor, static: Tensor) -> Tensor:

@@ -18,7 +18,7 @@ from oad_models.networks.i3d import I3D
 from oad_models.networks.saved import save_network
 from oad_models.training import loop, processes
 from oad_models.training.context import Run
-from oad_models.training.exemplars import choose_exemplars
+from oad_models.training.exemplars import CLUSTERED_PER_CLASS, choose_exemplars
 from oad_models.training.frames import i3d_weights
 from oad_models.training.frames.recipe import Recipe
 from oad_models.training.frames.snippets import STEP_SECONDS, with_cached_maps
@@ -27,8 +27,6 @@ from oad_models.training.frames.steps import Steps
 _LOG = logging.getLogger(__name__)
 # The test videos are only checked, so that a fault in them does not wait until after training.
 _SPLITS = ("test", "train")
-# As many as `choose_exemplars` looks at.
-_CANDIDATES_PER_CLASS = 1500
 _ENCODED_AT_ONCE = 256
 
 
@@ -89,7 +87,7 @@ def _fit(network: FrameNetwork, steps: Steps, recipe: Recipe, run: Run) -> None:
 
 @torch.no_grad()
 def _exemplars(network: FrameNetwork, steps: Steps, device: torch.device) -> Tensor:
-    chosen, backbone = steps.draw_per_class(_CANDIDATES_PER_CLASS), network.backbone.eval()
+    chosen, backbone = steps.draw_per_class(CLUSTERED_PER_CLASS), network.backbone.eval()
     parts = [backbone(steps.rows(part).to(device)).cpu() for part in chosen.split(_ENCODED_AT_ONCE)]
     order = torch.randperm(len(chosen))
     per_class = network.sizes.head.exemplars_per_class

@@ -8,8 +8,8 @@ frames_per_clip: 12
 actors: {steps: 500, batch: 16, rate: 0.0007}
 
 takes: 3
+ridge: 0.002
 colar:
-  step_channels: 128
   beta: 0.3
   consistency: 1.0
-  schedule: {steps: 1000, batch: 48, rate: 0.003, decay: 0.1}
+  schedule: {steps: 300, batch: 48, rate: 0.003, decay: 0.1}

@@ -25,9 +25,10 @@ videos:
 person_threshold: 0.45
 lying_sets: [fall_photos, urfall, gmdcsa]
 
+# About an hour of one core. The detector of edge.yaml sees four times as many samples.
 schedules:
-  part_teacher: {steps: 234, batch: 16, rate: 0.001}
-  detector: {steps: 7500, batch: 16, rate: 0.0015}
-  scene_flow: {steps: 5500, batch: 18, rate: 0.005, decay: 0.01}
-  warp: {steps: 380, batch: 8, rate: 0.002, decay: 0.0}
-  person_flow: {steps: 6900, batch: 48, rate: 0.005, decay: 0.01}
+  part_teacher: {steps: 200, batch: 16, rate: 0.001}
+  detector: {steps: 1900, batch: 16, rate: 0.0015}
+  scene_flow: {steps: 1350, batch: 18, rate: 0.005, decay: 0.01}
+  warp: {steps: 120, batch: 8, rate: 0.002, decay: 0.0}
+  person_flow: {steps: 2800, batch: 48, rate: 0.005, decay: 0.01}

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from typing import Annotated
 
-from pydantic import ConfigDict, Field, PositiveInt
+from pydantic import ConfigDict, Field, NonNegativeInt, PositiveInt
 
 from oad_models.data.tube_sets import TUBE_BENCHMARKS
 from oad_models.networks.presets import PRESETS, Architecture
@@ -22,7 +22,6 @@ class Head:
     __pydantic_config__ = ConfigDict(extra="forbid")
 
     schedule: Schedule
-    step_channels: Annotated[int, Field(ge=16)]
     beta: Share = 0.3
     consistency: NonNegative = 1.0
     gru: bool = False
@@ -41,6 +40,8 @@ class Recipe:
     takes: PositiveInt
     colar: Head
     person_threshold: Annotated[float, Field(ge=0.1, le=1)]
+    ridge: NonNegative
+    key_interval: NonNegativeInt = 0
     hold_out: bool = False
     approximation: bool = True
     scale_map: bool = True
@@ -55,6 +56,6 @@ class Recipe:
             PRESETS[self.preset],
             context=True,
             exclusive=True,
-            **{name: getattr(self.colar, name) for name in ("step_channels", "beta", "gru")},
+            **{name: getattr(self.colar, name) for name in ("beta", "gru")},
             **{name: getattr(self, name) for name in ("approximation", "scale_map", "memory")},
         )

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import zlib
 from functools import partial
 from pathlib import Path
 
@@ -21,12 +22,14 @@ from oad_models.training.colar_stage import train_exclusive_colar
 from oad_models.training.context import Run
 from oad_models.training.tracks import TrackStore
 from oad_models.training.tubes import actors
+from oad_models.training.tubes.probe import fit_probe
 from oad_models.training.tubes.recipe import Recipe
 from oad_models.training.tubes.recording import Job, record
 
 _LOG = logging.getLogger(__name__)
 # Clips in a shard, which is what a kill can lose.
-_SHARD = 100
+_SHARD = 150
+_FOLDS = 4
 
 
 def train(recipe: Recipe, run: Run) -> None:
@@ -55,13 +58,10 @@ class TubeRun:
         base = bundle.read(path).untaught()
         if base.manifest.architecture.get("backbone") != recipe.sizes().backbone:
             raise OadError(f"{path} does not have the backbone of the preset {recipe.preset}")
-        if self.data.credit.name in (source.name for source in base.manifest.data):
-            # The robot's recipe takes its JHMDB clips from the first split's training half.
-            seen = base.manifest.benchmark or "jhmdb1"
-            if seen != recipe.benchmark:
-                raise OadError(
-                    f"{path} learnt from {seen}, with clips that {recipe.benchmark} tests"
-                )
+        # The robot's recipe takes its JHMDB clips from the first split's training half.
+        seen = self.data.credit.name in (source.name for source in base.manifest.data)
+        if seen and recipe.benchmark != "jhmdb1":
+            raise OadError(f"{path} has learnt from clips that {recipe.benchmark} tests")
         return base
 
     def start(self) -> ActionDetector:
@@ -78,32 +78,47 @@ class TubeRun:
         acdnet_stages.prepare(model.acdnet, self.run.device)
         actors.train_actors(model.acdnet, frames, self.recipe.actors, self.run.work / "actors.pt")
 
-    def jobs(self) -> list[Job]:
+    def folds(self) -> list[list[Job]]:
+        """The jobs that record each fold. No source video is in two, and the last is held out."""
         (folder := self.run.work / "tracks").mkdir(exist_ok=True)
-        halves = {"fit": self.fit, "val": [] if self.recipe.hold_out else self.val}
+        folds = [
+            [clip for clip in self.fit if zlib.crc32(clip.group.encode()) % _FOLDS == fold]
+            for fold in range(_FOLDS)
+        ]
         return [
-            Job(folder / f"{half}-{take}-{n}.pt", self._observer, clips[n : n + _SHARD], take)
-            for take in range(self.recipe.takes)
-            for half, clips in halves.items()
-            for n in range(0, len(clips), _SHARD)
+            [
+                Job(folder / f"{fold}-{take}-{n}.pt", self._observer, clips[n : n + _SHARD], take)
+                for take in range(self.recipe.takes)
+                for n in range(0, len(clips), _SHARD)
+            ]
+            for fold, clips in enumerate(folds if self.recipe.hold_out else [*folds, self.val])
         ]
 
     def record(self, model: ActionDetector) -> None:
         """Colar is untrained in the bundle that records, and is not run."""
         if not self._observer.exists():
             self.export(model, self._observer)
-        missing = [job for job in self.jobs() if not job.shard.exists()]
+        missing = [job for jobs in self.folds() for job in jobs if not job.shard.exists()]
         _LOG.info("recording %d shards of tracks", len(missing))
         with Workers(partial(oad_models.load, self._observer, threads=1), self.run.jobs) as workers:
             workers.map(record, missing, "recording")
 
-    def colar(self, model: ActionDetector) -> None:
-        store = TrackStore([(1.0, [job.shard for job in self.jobs()])], self.run.device)
-        head = self.recipe.colar
-        model.to(self.run.device)
-        train_exclusive_colar(
-            model, store, head.consistency, head.schedule, self.run.work / "colar.pt"
-        )
+    def probe(self, model: ActionDetector) -> TrackStore:
+        """Fit the probe, and return the tracks with scores from probes that have not seen them."""
+        groups = [
+            (sum(len(job.clips) for job in jobs), [job.shard for job in jobs])
+            for jobs in self.folds()
+        ]
+        store = TrackStore(groups, self.run.device)
+        folds = zip(*(each.split(store.group_steps) for each in (store.context, store.targets)))
+        assert model.context is not None
+        store.context = torch.cat(fit_probe(model.context, list(folds), self.recipe.ridge))
+        return store
+
+    def colar(self, model: ActionDetector, name: str = "colar") -> None:
+        head, checkpoint = self.recipe.colar, self.run.work / f"{name}.pt"
+        store = self.probe(model.to(self.run.device))
+        train_exclusive_colar(model, store, head.consistency, head.schedule, checkpoint)
 
     def export(self, model: ActionDetector, folder: Path, whole: bool = True) -> None:
         credits = {source.name: source for source in (*self.base.manifest.data, self.data.credit)}
@@ -112,7 +127,8 @@ class TubeRun:
             "benchmark": self.recipe.benchmark,
             "actions": [ActionSpec(name=name) for name in self.data.classes],
             "person_threshold": self.recipe.person_threshold,
-            "timing": Timing(first_step=True),
+            # A benchmark scores the first frame too, and does not reward the flat latency of a lag.
+            "timing": Timing(first_step=True, key_lag=0, key_interval=self.recipe.key_interval),
             "data": list(credits.values()),
         }
         export(model, description, folder, whole=whole)
