@@ -61,7 +61,7 @@ class Ablation:
             model = self.stages.start()
             self.stages.actors(model)
             self.stages.colar(model, stage)
-            self.stages.export(model, folder)
+            self.stages.export(model, folder, self.recipe.key_interval)
         return folder
 
     def measure(self, parts: dict, head: dict, interval: int) -> list[float]:

@@ -28,7 +28,7 @@ from oad_ros.video_writer import new_video
 
 SIZES = {"240p": (320, 240), "480p": (640, 480), "1080p": (1920, 1080), "4K": (3840, 2160)}
 CASES = [(1, "240p"), (1, "480p"), (1, "1080p"), (1, "4K"), (5, "480p"), (20, "480p")]
-LAYOUTS = {1: (1, 3), 5: (2, 5), 20: (3, 7)}  # rows and columns
+LAYOUTS = {1: (1, 3), 5: (2, 5), 20: (4, 5)}  # rows and columns
 RATE, FRAMES, DISTINCT = 30, 150, 20
 # One frame at a time, as a camera's driver gives them, so that the peak is the stream's own.
 API = """

@@ -3,6 +3,7 @@ system: tubes
 benchmark: jhmdb1
 preset: accurate
 person_threshold: 0.2
+key_interval: 6
 
 frames_per_clip: 12
 actors: {steps: 500, batch: 16, rate: 0.0007}

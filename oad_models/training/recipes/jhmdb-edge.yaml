@@ -3,6 +3,7 @@ system: tubes
 benchmark: jhmdb1
 preset: edge
 person_threshold: 0.2
+key_interval: 5
 
 frames_per_clip: 12
 actors: {steps: 200, batch: 16, rate: 0.0007}

@@ -40,7 +40,7 @@ def train(recipe: Recipe, run: Run) -> None:
         stages.record(model)
     stages.colar(model)
     if processes.is_first():
-        stages.export(model, run.out, whole=False)
+        stages.export(model, run.out, recipe.key_interval, whole=False)
 
 
 class TubeRun:
@@ -95,9 +95,9 @@ class TubeRun:
         ]
 
     def record(self, model: ActionDetector) -> None:
-        """Colar is untrained in the bundle that records, and is not run."""
+        """The bundle that records has an untrained Colar, and the cheaper adaptive key frames."""
         if not self._observer.exists():
-            self.export(model, self._observer)
+            self.export(model, self._observer, key_interval=0)
         missing = [job for jobs in self.folds() for job in jobs if not job.shard.exists()]
         _LOG.info("recording %d shards of tracks", len(missing))
         with Workers(partial(oad_models.load, self._observer, threads=1), self.run.jobs) as workers:
@@ -120,7 +120,9 @@ class TubeRun:
         store = self.probe(model.to(self.run.device))
         train_exclusive_colar(model, store, head.consistency, head.schedule, checkpoint)
 
-    def export(self, model: ActionDetector, folder: Path, whole: bool = True) -> None:
+    def export(
+        self, model: ActionDetector, folder: Path, key_interval: int, whole: bool = True
+    ) -> None:
         credits = {source.name: source for source in (*self.base.manifest.data, self.data.credit)}
         description = {
             "name": f"{self.recipe.benchmark}-{self.recipe.preset}",
@@ -128,7 +130,7 @@ class TubeRun:
             "actions": [ActionSpec(name=name) for name in self.data.classes],
             "person_threshold": self.recipe.person_threshold,
             # A benchmark scores the first frame too, and does not reward the flat latency of a lag.
-            "timing": Timing(first_step=True, key_lag=0, key_interval=self.recipe.key_interval),
+            "timing": Timing(first_step=True, key_lag=0, key_interval=key_interval),
             "data": list(credits.values()),
         }
         export(model, description, folder, whole=whole)
