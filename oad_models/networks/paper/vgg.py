@@ -50,6 +50,7 @@ class VggFeatures(nn.Module):
 
     def _take(self, vgg: nn.Module) -> None:
         *blocks, fc6, fc7 = (layer for layer in vgg.modules() if isinstance(layer, nn.Conv2d))
+        weights: list[tuple[Tensor, Tensor]]
         weights = [(conv.weight, conv.get_parameter("bias")) for conv in blocks]
         # SSD keeps a quarter of the classifier's channels, and every third tap of its kernel.
         # What is kept stands in for the rest, or the deeper levels would be little but bias.
