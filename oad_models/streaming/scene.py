@@ -17,6 +17,8 @@ from oad_models.streaming.tracker import FOLLOW_THRESHOLD
 
 # Seconds. Frames that arrive in a burst must not suggest a wild speed.
 _SHORTEST_FRAME = 0.03
+# N_flow corrects only small errors, so its guess goes on at this share of the flow's last rate.
+_MOMENTUM = 0.8
 
 
 @dataclass(frozen=True)
@@ -72,7 +74,11 @@ class Scene:
         self._scheduler = Scheduler()
         self._pending: _PendingKey | None = None
         self._last: tuple[Frame, float, View] | None = None
-        # The picture's motion in pixels per second.
+        self._stand_still()
+
+    def _stand_still(self) -> None:
+        # How fast the flow changes, and the picture's motion in pixels per second.
+        self._flow_rate = self._runner.blank_key_inputs["flow"]
         self._velocity = np.zeros(2)
 
     def update(
@@ -113,13 +119,14 @@ class Scene:
                 "grey": frame.greys[1][None, None],
                 "key_grey": self._key.greys[1][None, None],
                 "memory": self._memory,
-                "flow": self._flow,
+                "flow": self._flow + self._flow_rate * np.float32(_MOMENTUM * (now - then)),
             },
         )
-        change = (self._flow - warped["next_flow"]).reshape(2, -1).mean(axis=1)
-        moved = change * frame.greys[1].shape[::-1]
+        change, period = warped["next_flow"] - self._flow, max(now - then, _SHORTEST_FRAME)
+        moved = -change.reshape(2, -1).mean(axis=1) * frame.greys[1].shape[::-1]
         shift = moved - self._velocity * (now - then - elapsed)
-        self._flow, self._velocity = warped["next_flow"], moved / max(now - then, _SHORTEST_FRAME)
+        self._flow, self._velocity = warped["next_flow"], moved / period
+        self._flow_rate = change / np.float32(period)
         found = _people(warped, frame)
         decision = self._scheduler.decide(
             frames, times, self._flow, warped["mismatch"], (people, found), interval
@@ -138,7 +145,8 @@ class Scene:
     def _start_over(self, frame: Frame, now: float, shift: np.ndarray, cut: bool = False) -> View:
         outputs = extract(self._runner, frame)
         self._memory, self._key, self._pending = outputs["next_memory"], frame, None
-        self._flow, self._velocity = self._runner.blank_key_inputs["flow"], np.zeros(2)
+        self._flow = self._runner.blank_key_inputs["flow"]
+        self._stand_still()
         self._scheduler.took_key(now)
         self._scheduler.expected = _people(outputs, frame)
         return View(self._scheduler.expected, outputs["appearance"], shift, True, True, cut)

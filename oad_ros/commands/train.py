@@ -58,7 +58,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     if args.perception and bundle.read(args.perception).manifest.benchmark:
-        raise OadError(f"{args.perception} finds only a benchmark's actors; it is no --perception")
+        raise OadError(f"{args.perception} was made for a benchmark, so it is no --perception")
     device = processes.choose_device(args.device)
     work = args.work or Path(f"{args.out}.work")
     context = Run(args.data, work, args.out, device, args.jobs, args.perception)

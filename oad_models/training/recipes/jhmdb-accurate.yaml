@@ -6,9 +6,9 @@ person_threshold: 0.2
 key_interval: 6
 
 frames_per_clip: 12
-actors: {steps: 500, batch: 16, rate: 0.0007}
+actors: {steps: 250, batch: 18, rate: 0.001}
 
-takes: 3
+takes: 2
 ridge: 0.002
 colar:
   beta: 0.3
