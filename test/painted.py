@@ -84,7 +84,7 @@ def _graph(role, inputs, outputs, batch=1):
 
 def load(path=None, **_):
     """Stand in for `oad_models.load`."""
-    found = {"detections": (0, 5)}
+    found, flow = {"detections": (0, 5)}, {"next_flow": (1, 2, *CELLS)}
     per_person = {"crops": (CROPS, 32, 32), "windows": (4,), "geometry": (11,), "age": (1,)}
     act_inputs = {name: (8, *shape) for name, shape in {**per_person, "history": (1,)}.items()}
     manifest = Manifest(
@@ -94,8 +94,8 @@ def load(path=None, **_):
         architecture={},
         files={"none": ""},
         graphs={
-            "key": _graph("key", {"image": (1, ROWS, COLUMNS, 3), "flow": (1, 2, *CELLS)}, found),
-            "warp": _graph("warp", {"grey": (1, 1, ROWS // 2, COLUMNS // 2)}, found),
+            "key": _graph("key", {"image": (1, ROWS, COLUMNS, 3)}, found),
+            "warp": _graph("warp", {"grey": (1, 1, ROWS // 2, COLUMNS // 2)}, {**found, **flow}),
             "act": _graph("act", act_inputs, {"scores": (8, len(ACTIONS))}, batch=8),
         },
     )

@@ -56,13 +56,19 @@ class KeyGraph(_Part):
 
     def example(self) -> dict[str, Tensor]:
         image = torch.zeros(1, *self.sizes.image_size, 3, dtype=torch.uint8)
-        return {"image": image, **self._scene_state(), "keep": torch.zeros(1)}
+        past = {**self._scene_state(), "keep": torch.zeros(1)} if self.sizes.memory else {}
+        return {"image": image, **past}
 
     def forward(
-        self, image: Tensor, memory: Tensor, flow: Tensor, keep: Tensor
+        self,
+        image: Tensor,
+        memory: Tensor | None = None,
+        flow: Tensor | None = None,
+        keep: Tensor | None = None,
     ) -> tuple[Tensor, ...]:
-        fresh = self.acdnet.features(image.float().permute(0, 3, 1, 2))
-        levels = self.acdnet.aggregate(fresh, self._levels(memory), flow, keep)
+        levels = self.acdnet.features(image.float().permute(0, 3, 1, 2))
+        if memory is not None and flow is not None and keep is not None:
+            levels = self.acdnet.aggregate(levels, self._levels(memory), flow, keep)
         return (*self._read(levels), torch.cat([level.flatten() for level in levels]))
 
 

@@ -21,6 +21,8 @@ class Runner:
         self.key = manifest.graphs_for("key")[0]
         self.warp = next(iter(manifest.graphs_for("warp")), "")
         self.blank_key_inputs = self.blank_inputs(self.key)
+        flow = manifest.graphs[self.warp].outputs["next_flow"].shape if self.warp else ()
+        self.no_flow = np.zeros(flow, np.float32)
         _, rows, columns, _ = manifest.graphs[self.key].inputs["image"].shape
         self.image_size = (rows, columns)
         self._worker = ThreadPoolExecutor(1, "key_frames") if threads > 1 else None

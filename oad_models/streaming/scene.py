@@ -78,7 +78,7 @@ class Scene:
 
     def _stand_still(self) -> None:
         # How fast the flow changes, and the picture's motion in pixels per second.
-        self._flow_rate = self._runner.blank_key_inputs["flow"]
+        self._flow_rate = self._runner.no_flow
         self._velocity = np.zeros(2)
 
     def update(
@@ -145,7 +145,7 @@ class Scene:
     def _start_over(self, frame: Frame, now: float, shift: np.ndarray, cut: bool = False) -> View:
         outputs = extract(self._runner, frame)
         self._memory, self._key, self._pending = outputs["next_memory"], frame, None
-        self._flow = self._runner.blank_key_inputs["flow"]
+        self._flow = self._runner.no_flow
         self._stand_still()
         self._scheduler.took_key(now)
         self._scheduler.expected = _people(outputs, frame)

@@ -9,10 +9,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.linear_model import Ridge
 
+import oad_models
 from oad_models.networks.acdnet.model import PARTS, ACDnet
 from oad_models.networks.colar.model import probabilities
 from oad_models.networks.context import REGIONS, ContextProbe
 from oad_models.networks.detector import ActionDetector
+from oad_models.networks.export import export
 from oad_models.networks.graphs import ActGraph
 from oad_models.networks.presets import PRESETS
 from oad_models.training.tubes.probe import fit_probe
@@ -93,3 +95,11 @@ def test_the_scale_map_and_the_memory_switch_off(on):
     torch.testing.assert_close([*levels, context], [*(each * (1 + on) for each in old[:3]), old[3]])
     blended = acdnet.aggregate(new, old, still, torch.ones(1))
     assert [torch.equal(*pair) for pair in zip(blended, new)] == [not on] * 4
+
+
+def test_a_model_without_warp_or_memory_exports_and_streams(tmp_path):
+    model = ActionDetector(replace(SMALL, approximation=False, memory=False), 1)
+    export(model, {"name": "plain", "actions": [{"name": "wave"}]}, tmp_path / "plain")
+    stream = oad_models.load(tmp_path / "plain").stream(oad_models.StreamSettings(key_interval=2))
+    results = [stream.update(np.zeros((48, 64, 3), np.uint8), n / 30) for n in range(3)]
+    assert [result.key_frame for result in results] == [True, False, True]

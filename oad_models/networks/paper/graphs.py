@@ -59,17 +59,15 @@ class KeyGraph(_SceneGraph):
     """N_feat, memory aggregation and N_det."""
 
     role = "key"
-    outputs = ("detections", "appearance", "next_memory", "next_flow")
+    outputs = ("detections", "appearance", "next_memory")
 
     def example(self) -> dict[str, Tensor]:
         pair = self._pair()
-        inputs = {"image": pair.pop("image"), "flow": torch.zeros(1, 2, *self.shapes[0][1:])}
-        return {**inputs, **pair, "keep": torch.zeros(1)} if self.sizes.memory else inputs
+        return {**pair, "keep": torch.zeros(1)} if self.sizes.memory else {"image": pair["image"]}
 
     def forward(
         self,
         image: Tensor,
-        flow: Tensor,
         key_image: Tensor | None = None,
         memory: Tensor | None = None,
         keep: Tensor | None = None,
@@ -78,8 +76,7 @@ class KeyGraph(_SceneGraph):
         if key_image is not None and memory is not None and keep is not None:
             pair = _planes(image), _planes(key_image)
             levels = self.propagation.aggregate(levels, self._levels(memory), *pair, keep)
-        # FlowNetS needs no earlier flow. A stream starts its own from this one, which is zero.
-        return (*self._read(levels), torch.cat([level.flatten() for level in levels]), flow * 0)
+        return (*self._read(levels), torch.cat([level.flatten() for level in levels]))
 
 
 class WarpGraph(_SceneGraph):

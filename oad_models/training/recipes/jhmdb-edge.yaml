@@ -13,4 +13,4 @@ ridge: 0.002
 colar:
   beta: 0.3
   consistency: 1.0
-  schedule: {steps: 300, batch: 48, rate: 0.003, decay: 0.1}
+  schedule: {steps: 400, batch: 48, rate: 0.002, optimiser: adam, decay: 0.001}
