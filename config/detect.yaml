@@ -48,7 +48,7 @@
     # 1 to 256.
     max_people: 32
 
-    # Run the full detector on every nth frame. 0: the model's own rule. From 0 to 100.
+    # Run the full detector on every nth frame. 0: the model's rule. From 0 to 100.
     key_interval: 0
 
     # Seconds without a usable image before a camera counts as stopped. From 0.1 to 3600.

@@ -96,7 +96,7 @@ NODE_SPECS = (
          "How many people are followed at once. The largest and those with open events are kept.",
          "at any time", (1, MAX_PEOPLE)),
     Spec("key_interval", StreamSettings.key_interval,
-         "Run the full detector on every nth frame. 0: the model's own rule.", "at any time", (0, 100)),
+         "Run the full detector on every nth frame. 0: the model's rule.", "at any time", (0, 100)),
     Spec("camera_timeout", 2.0,
          "Seconds without a usable image before a camera counts as stopped.",
          "at any time", (0.1, 3600)),

@@ -6,11 +6,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-import tube_maker as maker
 from hypothesis import given
 from hypothesis import strategies as st
 
 import painted
+import tube_maker as maker
 from oad_models import OadError
 from oad_models.data.faults import Faults
 from oad_models.data.tube_sets import jhmdb, read_tube_set, ucf24

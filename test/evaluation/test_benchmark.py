@@ -8,10 +8,10 @@ from functools import partial
 import numpy as np
 import pytest
 import torch
-import tube_maker as maker
 
 import oad_models
 import painted
+import tube_maker as maker
 from oad_models import OadError, bundle
 from oad_models.data.tube_sets import read_tube_set
 from oad_models.data.tube_sets.jhmdb import CLASSES

@@ -7,6 +7,7 @@ clip make of it, so it learns how far to trust them.
 
 from __future__ import annotations
 
+from functools import reduce
 from typing import Sequence
 
 import torch
@@ -22,9 +23,9 @@ def fit_probe(
     probe: ContextProbe, folds: Sequence[tuple[Tensor, Tensor]], penalty: float
 ) -> list[Tensor]:
     """Each fold is its steps' context and targets. Return their scores from the other folds."""
-    counts = sum((targets == 1).sum(dim=0) for _, targets in folds)
+    counts = (torch.cat([targets for _, targets in folds]) == 1).sum(dim=0).clamp(min=1)
     sums = [_sums(probe, context, (targets == 1).float(), counts) for context, targets in folds]
-    gram, moments = (sum(each) for each in zip(*sums))
+    gram, moments = (reduce(torch.add, each) for each in zip(*sums))
     unseen = []
     for (context, _), (own_gram, own_moments) in zip(folds, sums):
         _solve(probe, gram - own_gram, moments - own_moments, penalty)
@@ -34,13 +35,13 @@ def fit_probe(
 
 
 def _sums(
-    probe: ContextProbe, context: Tensor, shown: Tensor, counts: Tensor | int
+    probe: ContextProbe, context: Tensor, shown: Tensor, counts: Tensor
 ) -> tuple[Tensor, Tensor]:
     """The normal equations of the actors' steps, with a column of ones. Classes weigh the same."""
     gram, moments = [torch.zeros((), device=shown.device)] * 2
     for chunk, targets in zip(context.split(_CHUNK), shown.split(_CHUNK)):
         features = torch.nn.functional.pad(probe.features(chunk.float()), (0, 1), value=1)
-        weighted = features * (targets / torch.as_tensor(counts).clamp(min=1)).sum(1, keepdim=True)
+        weighted = features * (targets / counts).sum(1, keepdim=True)
         gram, moments = gram + weighted.T @ features, moments + weighted.T @ targets
     return gram, moments
 
