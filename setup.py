@@ -17,6 +17,8 @@ setup(
     include_package_data=True,
     install_requires=[
         "av>=12",
+        # For bundles that name their backbone on the hub. A Jetson takes whole ones.
+        "huggingface_hub; 'tegra' not in platform_release",
         "jinja2>=3",
         "mcap>=1.2",
         "numpy>=1.21",

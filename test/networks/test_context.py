@@ -94,7 +94,7 @@ def test_the_scale_map_and_the_memory_switch_off(on):
     *levels, context = acdnet.approximate(old, still, hidden)
     torch.testing.assert_close([*levels, context], [*(each * (1 + on) for each in old[:3]), old[3]])
     blended = acdnet.aggregate(new, old, still, torch.ones(1))
-    assert [torch.equal(*pair) for pair in zip(blended, new)] == [not on] * 4
+    assert [torch.equal(*pair) for pair in zip(blended, new)] == [True, True, True, not on]
 
 
 def test_a_model_without_warp_or_memory_exports_and_streams(tmp_path):

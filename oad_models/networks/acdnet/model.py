@@ -45,7 +45,7 @@ class ACDnet(nn.Module):
             nn.init.ones_(scale.get_parameter("bias"))
         self.memories = nn.ModuleList(MemoryAggregation(channels) for _ in STRIDES)
         self.head = DetectionHead(channels, classes, height, width)
-        # The context is a fourth map. It is warped and blended as the level of its size is.
+        # The context is a fourth map. It is warped and weighed as the level of its size is.
         self._like = list(range(len(STRIDES)))
         if sizes.context:
             self._like.append(self.features.context_level)
@@ -66,8 +66,12 @@ class ACDnet(nn.Module):
             return list(fresh)
         warped = self.warp(memory, flow)
         blends: Any = self.memories
-        weights = [blend.weight(new, old, keep) for blend, new, old in zip(blends, fresh, warped)]
-        return [new + weights[i] * (old - new) for new, old, i in zip(fresh, warped, self._like)]
+        if not self.sizes.context:
+            return [blend(new, old, keep) for blend, new, old in zip(blends, fresh, warped)]
+        # Old features help to name an action but blur a quick actor, so only the context has them.
+        like = self._like[-1]
+        weight = blends[like].weight(fresh[like], warped[like], keep)
+        return [*fresh[:-1], fresh[-1] + weight * (warped[-1] - fresh[-1])]
 
     def approximate(self, memory: Sequence[Tensor], flow: Tensor, hidden: Tensor) -> list[Tensor]:
         """Any other frame's features, from N_flow's outputs."""
