@@ -203,4 +203,5 @@ def test_the_example_answers_a_wave(start, root):
             camera.show()
             assert rig.wait(lambda: said, "a greeting")[0].data == "Hello, person 1!"
         finally:
-            example.terminate()
+            # A spinning node can miss a SIGTERM, and leaving this block waits for it.
+            example.kill()
