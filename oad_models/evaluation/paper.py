@@ -8,13 +8,12 @@ from typing import Sequence
 import cv2
 import numpy as np
 import torch
-from pydantic import TypeAdapter, ValidationError
 from torch import Tensor
 from tqdm import tqdm
 
 from oad_models import bundle
 from oad_models.data.tubes import TubeClip
-from oad_models.errors import OadError, first_fault
+from oad_models.errors import OadError
 from oad_models.metrics.linking import BOX, COLUMNS, link
 from oad_models.networks.loading import load_network
 from oad_models.networks.paper.model import PaperArchitecture, PaperDetector
@@ -44,10 +43,7 @@ def read_model(folder: Path) -> PaperDetector:
             raise OadError(f"{folder} is not a model of the paper's ACDnet")
         return load_network(opened)
     saved = read_network(folder)
-    try:
-        sizes = TypeAdapter(PaperArchitecture).validate_python(saved.architecture)
-    except ValidationError as error:
-        raise OadError(f"{folder / DESCRIPTION} is damaged: {first_fault(error)}") from None
+    sizes = saved.sizes(PaperArchitecture)
     model = PaperDetector(sizes, len(saved.classes))
     saved.load_into(model)
     return model.eval()

@@ -8,9 +8,9 @@ Reading the description needs no torch, so a command can tell cheaply what it wa
 
 import json
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Dict, Literal, Mapping, Sequence, Tuple
+from typing import TYPE_CHECKING, Any, Dict, Literal, Mapping, Sequence, Tuple, Type, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
 
 from oad_models import bundle
 from oad_models.errors import OadError, first_fault
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from torch import Tensor, nn
 
 DESCRIPTION = "model.json"
+Sizes = TypeVar("Sizes")
 
 
 class Saved(BaseModel):
@@ -41,6 +42,14 @@ class Saved(BaseModel):
             return load_file(self.folder / bundle.WEIGHTS)
         except (OSError, SafetensorError) as error:
             raise OadError(f"{self.folder / bundle.WEIGHTS} is damaged: {error}") from None
+
+    def sizes(self, kind: Type[Sizes]) -> Sizes:
+        """The architecture, checked against the dataclass that its system uses."""
+        try:
+            return TypeAdapter(kind).validate_python(self.architecture)
+        except ValidationError as error:
+            path = self.folder / DESCRIPTION
+            raise OadError(f"{path} is damaged: {first_fault(error)}") from None
 
     def load_into(self, network: "nn.Module") -> None:
         try:

@@ -4,13 +4,11 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from pydantic import TypeAdapter, ValidationError
 from torch import nn
 
-from oad_models.errors import OadError, first_fault
 from oad_models.networks.colar.frames import FrameColar, HeadSizes
 from oad_models.networks.i3d import I3D, I3DSizes
-from oad_models.networks.saved import DESCRIPTION, Saved
+from oad_models.networks.saved import Saved
 
 
 @dataclass(frozen=True)
@@ -36,10 +34,7 @@ class FrameNetwork(nn.Module):
 
 
 def load_frame_network(saved: Saved) -> FrameNetwork:
-    try:
-        sizes = TypeAdapter(FrameArchitecture).validate_python(saved.architecture)
-    except ValidationError as error:
-        raise OadError(f"{saved.folder / DESCRIPTION} is damaged: {first_fault(error)}") from None
+    sizes = saved.sizes(FrameArchitecture)
     network = FrameNetwork(sizes, len(saved.classes))
     saved.load_into(network)
     return network.eval()
